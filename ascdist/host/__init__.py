@@ -1,0 +1,1 @@
+"""The host: one more lane, which allocates, copies, launches and synchronises."""

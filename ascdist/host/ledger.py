@@ -1,0 +1,144 @@
+"""Gathers what each part of a run found, and gives the verdict."""
+
+import sys
+from collections.abc import Iterable
+
+import msgspec
+
+from ascdist.analysis import Analyser
+from ascdist.config.schema import Allowance, Config
+from ascdist.findings import Finding, Reason, Report, Severity, Stats, Verdict
+from ascdist.isa.instruction import Array
+from ascdist.machine.messages import Arrival, Outcome
+from ascdist.record import Buffer, Epoch, Launch
+from ascdist.source import is_same_file
+
+_KEPT_INSTRUCTIONS = 2_000_000
+_KEPT_EPOCHS = 200
+_CUT_SHORT = "The run was cut short, so more faults may lie beyond."
+
+
+class Ledger:
+    def __init__(self, config: Config, keep_record: bool = False) -> None:
+        self.config = config
+        self.stats = Stats()
+        self.arrivals: list[Arrival] = []
+        self.physical_cores: set[int] = set()
+        self.epochs: list[Epoch] = []
+        """With `keep_record`, the first epochs, and the one that ended the run."""
+        self.dropped_epochs = False
+        self._keep_record = keep_record
+        self._analyser = Analyser()
+        self._findings: dict[object, Finding] = {}
+        self._unproved: dict[tuple[str, str, int], Reason] = {}
+        self._incomplete: list[Reason] = []
+        self._notes: dict[str, None] = {}
+        self._matched: set[int] = set()
+
+    def add(self, finding: Finding) -> None:
+        if any(_allows(allowance, finding) for allowance in self.config.allow):
+            finding.severity = Severity.WARNING
+        first = self._findings.setdefault(finding.identity, finding)
+        if first is not finding:
+            first.count += finding.count
+            first.observed |= finding.observed
+            first.cores = list(dict.fromkeys(first.cores + finding.cores))
+
+    def unproved(self, reasons: Iterable[Reason]) -> None:
+        for reason in reasons:
+            self._unproved.setdefault((reason.reason, reason.file, reason.line), reason)
+
+    def incomplete(self, reason: Reason) -> None:
+        if all((known.file, known.line) != (reason.file, reason.line) for known in self._incomplete):
+            self._incomplete.append(reason)
+
+    def note(self, text: str) -> None:
+        self._notes[text] = None
+
+    def allocated(self, buffer: Buffer, initialised: bool) -> None:
+        self._analyser.allocated(buffer, initialised)
+
+    def executed(self, launches: list[Launch], outcome: Outcome) -> None:
+        self.stats.launches += len(launches)
+        self.stats.arrives += len(outcome.arrivals)
+        self.arrivals += outcome.arrivals
+        self._matched.update(outcome.matched)
+        if outcome.lost:
+            self.incomplete(outcome.lost)
+        if not outcome.finished:
+            self.note(_CUT_SHORT)
+        for record in outcome.records:
+            self.stats.instructions += len(record.program)
+            self.physical_cores.add(record.physical)
+            self._matched.update(record.matched)
+            sys.stdout.write(record.output)
+            for finding in record.findings:
+                self.add(finding)
+            self.unproved(record.unproved)
+            if record.incomplete:
+                self.incomplete(record.incomplete)
+
+    def analyse(self, epoch: Epoch, memory: Array) -> None:
+        analysis = self._analyser.analyse(epoch, memory)
+        for finding in analysis.findings:
+            self.add(finding)
+        self.unproved(analysis.unproved)
+        for note in analysis.notes:
+            self.note(note)
+        if self._keep_record and epoch.cores:
+            has_room = self.stats.instructions <= _KEPT_INSTRUCTIONS and len(self.epochs) < _KEPT_EPOCHS
+            if has_room or not self.epochs or epoch.hung:
+                self.epochs.append(epoch)
+            else:
+                self.dropped_epochs = True
+
+    @property
+    def unmatched_delays(self) -> list[int]:
+        return [number for number in range(len(self.config.delays)) if number not in self._matched]
+
+    def report(self) -> Report:
+        findings = sorted(self._findings.values(), key=lambda finding: finding.severity is not Severity.ERROR)
+        unproved = self._incomplete + list(self._unproved.values())
+        unproved += [
+            Reason(f"a {finding.kind} warning marks behaviour that the model cannot vouch for", *_place(finding))
+            for finding in findings
+            if finding.severity is Severity.WARNING and finding.kind.limits_proof
+        ]
+        if self.config.faults:
+            unproved.append(Reason("faults were injected, so this was not a legal schedule"))
+        if not self.stats.launches and not unproved:
+            unproved.append(Reason("no kernel was launched"))
+        if any(finding.severity is Severity.ERROR for finding in findings):
+            verdict = Verdict.FAILED
+        elif self._incomplete or _CUT_SHORT in self._notes:
+            verdict = Verdict.INCOMPLETE
+        else:
+            verdict = Verdict.PASSED if unproved else Verdict.PROVED
+        notes = [*self._rule_notes(), *self._notes]
+        return Report(
+            verdict=verdict, unproved=unproved, seed=self.config.seed, findings=findings, notes=notes, stats=self.stats
+        )
+
+    def _rule_notes(self) -> Iterable[str]:
+        delays = len(self.config.delays)
+        for number, rule in enumerate((*self.config.delays, *self.config.faults)):
+            name = f"delays[{number}]" if number < delays else f"faults[{number - delays}]"
+            text = ", ".join(f"{key}: {value}" for key, value in msgspec.to_builtins(rule).items())
+            if number not in self._matched:
+                yield f"{name} matched nothing: {{{text}}}"
+            elif number >= delays:
+                yield f"{name} was injected, which is not a legal schedule: {{{text}}}"
+
+
+def _place(finding: Finding) -> tuple[str, int]:
+    return (finding.sites[0].file, finding.sites[0].line) if finding.sites else ("", 0)
+
+
+def _allows(allowance: Allowance, finding: Finding) -> bool:
+    if allowance.kind is not finding.kind:
+        return False
+    places = [(place.file, place.line) for site in finding.sites for place in (site, *site.stack)]
+    return (allowance.file is None and allowance.line is None) or any(
+        (allowance.file is None or is_same_file(allowance.file, file)) and allowance.line in (None, line)
+        for file, line in places
+    )

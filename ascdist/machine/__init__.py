@@ -1,0 +1,1 @@
+"""Cores, memory, rounds and dispatch. No sockets, clocks or processes: messages in, messages out."""

@@ -1,0 +1,90 @@
+"""A physical core: it takes the scheduler's orders and runs one block after another."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ascdist.machine.arena import Arena
+from ascdist.machine.core import Core
+from ascdist.machine.memory import CoreMemory
+from ascdist.machine.messages import AnyOrder, Increment, LetGo, Retry, Setup, Start, Status
+from ascdist.machine.timing import Timing
+
+
+class Surroundings(NamedTuple):
+    """What an engine gives the machine."""
+
+    arena: Arena
+    timing: Callable[[Setup], Timing | None]
+    now: Callable[[], float]
+    """Milliseconds, for delays."""
+    stamp: Callable[[], int]
+    """A positive number that grows across all cores, to tell afterwards which of two effects came first."""
+    memory: type[CoreMemory] = CoreMemory
+
+
+class Worker:
+    def __init__(self, physical: int, surroundings: Surroundings) -> None:
+        self.physical = physical
+        self.core: Core | None = None
+        self._surroundings = surroundings
+        self._received = self._reported = 0
+        self._stopping = False
+        self._retried: tuple[int | None, int] | None = None
+
+    def receive(self, order: AnyOrder) -> None:
+        self._received += 1
+        core = self.core
+        if isinstance(order, Start):
+            self._start(order)
+        elif core is None:
+            return
+        elif isinstance(order, Increment):
+            if order.launch == core.launch.number:
+                core.pipes.increment(order.bank, order.flag)
+        elif isinstance(order, LetGo):
+            core.let_go(order.rank)
+        elif isinstance(order, Retry):
+            self._retried = core.pipes.polled_slot, core.repeats + order.polls
+            core.retry(order.polls)
+        else:
+            self._stopping = True
+
+    @property
+    def can_move(self) -> bool:
+        return self.core is not None and self.core.can_issue
+
+    @property
+    def wake_at(self) -> float | None:
+        return self.core and self.core.pauses.wake_at
+
+    def step(self) -> Status | None:
+        """Moves the core, and returns what the scheduler must be told."""
+        core = self.core
+        if core is None:
+            return None
+        if not self._stopping:
+            core.run()
+        status = Status(self.physical, core.launch.number, core.pipes.arrives[:], faulted=core.faulted)
+        core.pipes.arrives.clear()
+        if core.killed:
+            return None
+        if self._stopping or core.is_over:
+            status.record, self.core = core.finish(), None
+        elif core.can_issue or core.pauses.timed:
+            return status if status.arrives else None
+        else:
+            status.received, status.rank = self._received, core.held_rank
+            status.polling = core.polling_at is not None
+            if self._retried is not None:
+                slot, repeats = self._retried
+                status.fruitless = core.repeats == repeats if slot is None else core.pipes.polled_slot == slot
+                self._retried = None
+        return status
+
+    def _start(self, order: Start) -> None:
+        arena, make_timing, now, stamp, make_memory = self._surroundings
+        memory = make_memory(arena, order.setup.arch, self.physical, order.role, order.setup.allocations)
+        timing = make_timing(order.setup)
+        core_timing = timing and timing.for_core(order.launch, order.block, order.role)
+        self.core = Core(order, self.physical, memory, core_timing, now, stamp)
+        self._received, self._stopping, self._retried = 1, False, None
