@@ -1,0 +1,78 @@
+"""One run: a config in, a result out."""
+
+import os
+import time
+from collections.abc import Mapping
+from contextlib import closing, nullcontext
+from typing import Any
+
+from ascdist.config.schema import Config, KernelLaunch
+from ascdist.engines import Engine
+from ascdist.host.device import Device
+from ascdist.host.ledger import Ledger
+from ascdist.host.program import ConfiguredKernel, HostProgram
+from ascdist.result import Result
+
+Target = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def run(target: Target, **overrides: Any) -> Result:
+    """Runs a config (a path or a mapping), a pyasc script or an Ascend C program. Keywords override its keys."""
+    from ascdist.config.loading import load_config
+
+    return execute(load_config(target, overrides))
+
+
+def execute(
+    config: Config, engine: Engine | None = None, *, program: HostProgram | None = None, keep_record: bool = False
+) -> Result:
+    """A warm `engine` and a prepared `program` can serve many runs. `keep_record` is needed for a timeline."""
+    from ascdist.config.storing import stored_config
+
+    started = time.perf_counter()
+    program = program or prepare(config)
+    ledger = Ledger(config, keep_record)
+    with (
+        nullcontext(engine) if engine else closing(start_engine(config)) as running,
+        closing(Device(config, running, ledger)) as device,
+    ):
+        tensors = program.run(device)
+        ledger.stats.processes = running.count_processes(len(ledger.physical_cores))
+    ledger.stats.seconds = round(time.perf_counter() - started, 4)
+    report = ledger.report()
+    report.config = stored_config(config)
+    return Result(report, tensors, ledger)
+
+
+def prepare(config: Config) -> HostProgram:
+    if config.program is None:
+        from ascdist.host.configured import ConfiguredProgram
+
+        return ConfiguredProgram(config, _configured_kernel)
+    if config.program.endswith(".py"):
+        from ascdist.host.script import ScriptProgram
+
+        return ScriptProgram(config)
+    from ascdist.ascendc.program import CppProgram
+
+    return CppProgram(config)
+
+
+def _configured_kernel(config: Config, launch: KernelLaunch) -> ConfiguredKernel:
+    if isinstance(launch.kernel, str) and not launch.kernel.rpartition(".py:")[1]:
+        from ascdist.ascendc.configured import CppKernel
+
+        return CppKernel(config, launch)
+    from ascdist.host.python_kernel import PythonKernel
+
+    return PythonKernel(config, launch)
+
+
+def start_engine(config: Config) -> Engine:
+    if config.engine == "inline":
+        from ascdist.engines.inline import InlineEngine
+
+        return InlineEngine()
+    from ascdist.engines.cluster import Cluster
+
+    return Cluster()
