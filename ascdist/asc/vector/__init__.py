@@ -1,0 +1,3 @@
+"""The vector API."""
+
+__all__: list[str] = []
