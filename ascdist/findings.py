@@ -108,6 +108,21 @@ class Edit(Struct, frozen=True):
     text: str = ""
 
 
+class Sighting(Struct, kw_only=True):
+    """The smallest point of a sweep at which a stress run met a finding, and how often it met it in all."""
+
+    point: dict[str, Any] = {}
+    """The swept keys and their values there."""
+    seed: int | None = None
+    config: dict[str, Any] = {}
+    """The config at that point, which `replay` runs."""
+    command: str = ""
+    """The shell command that repeats it."""
+    runs: int = 1
+    observed_runs: int = 0
+    points: int = 1
+
+
 class Finding(Struct, kw_only=True):
     kind: Kind
     severity: Severity
@@ -124,12 +139,16 @@ class Finding(Struct, kw_only=True):
     cores: list[str] = []
     """Every core on which the first site has this finding."""
     count: int = 1
+    subject: str = ""
+    """What a finding with no source line is about, such as a tensor, where its message varies from run to run."""
+    sighting: Sighting | None = None
+    """Only in a stress report."""
 
     @property
     def identity(self) -> tuple[object, ...]:
         """Findings with one identity are one bug: same kind, same source lines with their callers."""
         places = frozenset((site.file, site.line, tuple(site.stack)) for site in self.sites)
-        return self.kind, self.severity, places or self.message
+        return self.kind, self.severity, places or self.subject or self.message
 
 
 class Reason(Struct, frozen=True):
@@ -149,6 +168,18 @@ class Stats(Struct, kw_only=True):
     seconds: float = 0.0
 
 
+class StressFigures(Struct, kw_only=True):
+    points: int = 0
+    planned_runs: int = 0
+    runs: int = 0
+    failed_runs: int = 0
+    failed_points: int = 0
+    arrive_orders: int = 0
+    """The distinct orders in which arrives were applied, summed over the points."""
+    stopped: str = ""
+    """Why fewer runs were made than planned."""
+
+
 class Report(Struct, kw_only=True):
     format: int = REPORT_FORMAT
     verdict: Verdict
@@ -161,6 +192,7 @@ class Report(Struct, kw_only=True):
     notes: list[str] = []
     """About the run as a whole: injected faults, rules that matched nothing, faults that may lie beyond."""
     stats: Stats = field(default_factory=Stats)
+    stress: StressFigures | None = None
 
     @property
     def errors(self) -> list[Finding]:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from ascdist.errors import InputError
 from ascdist.findings import Delay, Kind, Match
 
 
@@ -81,3 +82,10 @@ class Config(Section, frozen=True, kw_only=True):
     allow: tuple[Allowance, ...] = ()
     sweep: dict[str, list[Any]] = {}
     limits: Limits = field(default_factory=Limits)
+    places: dict[str, str] = {}
+    """Filled by the loader: the `file:line` of each key that is checked later, such as `streams.main.0.args`."""
+
+    def mistake(self, key: str, problem: object) -> InputError:
+        """The error for a key that turned out wrong once its file was read."""
+        place = self.places.get(key)
+        return InputError(f"{place}: {key}: {problem}" if place else f"{key}: {problem}")
