@@ -54,6 +54,9 @@ class Action(IntEnum):
     """A set or wait that does nothing: compiled away (H24) or lost to an injected fault."""
 
 
+FLAG_ACTIONS = (Action.SET, Action.WAIT, Action.ARRIVE, Action.CROSS_WAIT)
+
+
 class Use(IntEnum):
     READ = 0
     WRITE = 1

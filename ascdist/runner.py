@@ -68,11 +68,12 @@ def _configured_kernel(config: Config, launch: KernelLaunch) -> ConfiguredKernel
     return PythonKernel(config, launch)
 
 
-def start_engine(config: Config) -> Engine:
+def start_engine(config: Config, fork: bool = False) -> Engine:
+    """`fork` starts processes faster, by copying this one. It suits a command, not a library's caller."""
     if config.engine == "inline":
         from ascdist.engines.inline import InlineEngine
 
         return InlineEngine()
     from ascdist.engines.cluster import Cluster
 
-    return Cluster()
+    return Cluster(fork)

@@ -306,7 +306,13 @@ class Core:
         return bound
 
     def _inject(
-        self, bound: BoundStep, instruction: Instruction, site: CallSite, plan: Plan, addresses: Addresses, scalars: Scalars
+        self,
+        bound: BoundStep,
+        instruction: Instruction,
+        site: CallSite,
+        plan: Plan,
+        addresses: Addresses,
+        scalars: Scalars,
     ) -> tuple[BoundStep, Plan]:
         if plan.fault == "kill":
             raise Killed

@@ -154,7 +154,12 @@ class CoreMemory:
         return np.ndarray(view.shape, view.dtype, self._lines[line], within)
 
     def _run_special(
-        self, operation: Operation, arrays: list[Array], addresses: tuple[int, ...], scalars: tuple[Any, ...], index: int
+        self,
+        operation: Operation,
+        arrays: list[Array],
+        addresses: tuple[int, ...],
+        scalars: tuple[Any, ...],
+        index: int,
     ) -> Any:
         views = operation.instruction.views
         try:

@@ -64,9 +64,12 @@ class Scheduler:
         self._memory_changed = self._budget_spent = self._stopping = False
 
     @property
-    def busy_cores(self) -> list[tuple[int, int, int, Role]]:
-        """The (physical core, launch, block, role) of each core that has a block."""
-        return [(physical, core.launch.number, *core.sender) for physical, core in self._running.items()]
+    def moving_cores(self) -> dict[int, tuple[int, Role]]:
+        return {physical: self._running[physical].sender for physical in sorted(self._moving)}
+
+    def place_of(self, physical: int) -> tuple[int, Role] | None:
+        """The block and role that a physical core is running."""
+        return self._running[physical].sender if physical in self._running else None
 
     def receive(self, status: Status) -> None:
         core = self._running[status.physical]

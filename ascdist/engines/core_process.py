@@ -1,0 +1,48 @@
+"""The process of one physical core: a loop between its sockets and its worker."""
+
+import os
+import signal
+from typing import NoReturn
+
+import msgspec
+import numpy as np
+import zmq
+from setproctitle import setproctitle
+
+from ascdist.engines.guards import guarded
+from ascdist.engines.wire import TOPIC_BYTES, Endpoints, has_message, kind_topic, open_socket, own_topic, sleep_towards
+from ascdist.hardware.pipes import core_name
+from ascdist.machine.messages import AnyOrder, Start
+from ascdist.machine.worker import Surroundings, Worker
+
+_decode = msgspec.msgpack.Decoder(AnyOrder).decode
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def serve_core(physical: int, endpoints: Endpoints, surroundings: Surroundings) -> NoReturn:
+    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+    statuses, orders = open_socket(context, zmq.PUSH), open_socket(context, zmq.SUB)
+    statuses.connect(endpoints.statuses)
+    orders.connect(endpoints.orders)
+    # The scheduler takes the second subscription to mean that the core is ready.
+    orders.subscribe(kind_topic(physical))
+    orders.subscribe(own_topic(physical))
+    worker = Worker(physical, surroundings)
+    with guarded(keep_output=True), np.errstate(all="ignore"):
+        while True:
+            if worker.can_move:
+                has_order = has_message(orders)
+            elif (wake_at := worker.wake_at) is not None:
+                has_order = bool(orders.poll(sleep_towards(wake_at)))
+            else:
+                has_order = True
+            while has_order:
+                order = _decode(orders.recv()[TOPIC_BYTES:])
+                if type(order) is Start:
+                    setproctitle(f"ascdist {core_name(order.block, order.role)}")
+                worker.receive(order)
+                has_order = has_message(orders)
+            if status := worker.step():
+                statuses.send(_encode(status))
+            elif worker.core and worker.core.killed:
+                os.kill(os.getpid(), signal.SIGKILL)
