@@ -1,0 +1,81 @@
+"""The source lines that a report shows: a site's statement, and a fix as a diff."""
+
+import linecache
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from textwrap import indent
+from typing import Literal, NamedTuple
+
+from ascdist.findings import Edit
+
+_LONGEST_STATEMENT = 6
+_NOT_CODE = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:#|//).*""")
+_NOT_PYTHON_CODE = re.compile(_NOT_CODE.pattern.replace("|//", ""))
+
+
+class DiffLine(NamedTuple):
+    mark: Literal[" ", "+", "-"]
+    line: int | None
+    """In the file as it stands; None for a new line."""
+    text: str
+
+
+GAP = DiffLine(" ", None, "...")
+"""Stands for the lines between two changes."""
+
+
+def source_line(file: str, line: int) -> str:
+    """Empty if the file cannot be read."""
+    return linecache.getline(file, line).rstrip()
+
+
+def statement(file: str, line: int) -> dict[int, str]:
+    """The line and those that close its brackets, by number. Empty if the file cannot be read."""
+    not_code = _NOT_PYTHON_CODE if file.endswith(".py") else _NOT_CODE
+    lines: dict[int, str] = {}
+    depth = 0
+    for number in range(line, line + _LONGEST_STATEMENT):
+        if not (text := source_line(file, number)):
+            break
+        lines[number] = text
+        code = not_code.sub("", text)
+        depth += code.count("(") + code.count("[") - code.count(")") - code.count("]")
+        if depth <= 0:
+            break
+    return lines
+
+
+def new_text(edit: Edit) -> str:
+    """What an edit writes, indented like the line that it names unless it brings its own indentation."""
+    if edit.action == "delete":
+        return ""
+    anchor = source_line(edit.file, edit.line)
+    margin = anchor[: len(anchor) - len(anchor.lstrip())]
+    return edit.text if edit.text[:1].isspace() else indent(edit.text, margin)
+
+
+def diffs(edits: Iterable[Edit]) -> dict[str, list[DiffLine]]:
+    """For each file, the changed lines and the lines that they stand next to, in order."""
+    files: dict[str, list[DiffLine]] = {}
+    last = 0
+    ordered = sorted(edits, key=lambda edit: (edit.file, edit.line))
+    for (file, line), at_line in groupby(ordered, key=lambda edit: (edit.file, edit.line)):
+        rows = files.setdefault(file, [])
+        if rows and line > last + 1:
+            rows.append(GAP)
+        rows += _hunk(file, line, list(at_line))
+        last = line
+    return files
+
+
+def _hunk(file: str, line: int, edits: list[Edit]) -> Iterator[DiffLine]:
+    def added(action: str) -> list[DiffLine]:
+        texts = (new_text(edit) for edit in edits if edit.action == action)
+        return [DiffLine("+", None, row) for text in texts for row in text.splitlines()]
+
+    removed = any(edit.action in ("replace", "delete") for edit in edits)
+    yield from added("insert-before")
+    yield DiffLine("-" if removed else " ", line, source_line(file, line))
+    yield from added("replace")
+    yield from added("insert-after")
