@@ -20,7 +20,7 @@ def parse(data: bytes) -> Report:
         written = msgspec.json.decode(data, type=_Header).format
         if written > REPORT_FORMAT:
             raise InputError(
-                f"the report is in format {written}, and this ascdist reads up to format {REPORT_FORMAT}; upgrade ascdist"
+                f"the report is in format {written}, but this ascdist reads up to {REPORT_FORMAT}; upgrade ascdist"
             )
         return msgspec.json.decode(data, type=Report)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

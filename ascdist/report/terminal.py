@@ -196,11 +196,10 @@ class _Diagnostic(_Margin):
         title = [(f"{finding.severity}[{finding.kind}]", finding.severity), (": ", "strong")]
         yield from _paragraph(title, finding.message, self.width, "strong")
         yield from self.sites(finding.sites, finding.severity)
-        for note in filter(None, (*finding.notes, wording.reach(finding))):
+        for note in wording.remarks(finding):
             yield from self.remark("note", note)
         if finding.fix or finding.edits:
-            title_of_fix = "fix (checked)" if finding.fix_checked else "fix"
-            yield from self.remark(title_of_fix, finding.fix or "make this change", "help")
+            yield from self.remark(wording.fix_title(finding), finding.fix or "make this change", "help")
         yield from self._diff()
         if replay:
             yield from self.remark("replay", replay, "help", wrapped=False)

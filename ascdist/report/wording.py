@@ -71,15 +71,19 @@ def caption(site: Site) -> str:
     return ": ".join(filter(None, (actor(site), site.label)))
 
 
-def reach(finding: Finding) -> str:
-    """Whether this run hit the fault, and where else it occurs."""
+def remarks(finding: Finding) -> list[str]:
+    """A finding's notes, then whether this run hit the fault and where else it occurs."""
     if finding.observed:
         parts = ["happened in this run"]
     else:
         parts = ["did not happen in this run, but another legal schedule has it"] if finding.witness else []
     if len(finding.cores) > 1:
         parts.append(f"found on {len(finding.cores):,} cores: {fold_cores(finding.cores)}")
-    return "; ".join(parts)
+    return list(filter(None, (*finding.notes, "; ".join(parts))))
+
+
+def fix_title(finding: Finding) -> str:
+    return "fix (checked)" if finding.fix_checked else "fix"
 
 
 def meaning(report: Report) -> str:
