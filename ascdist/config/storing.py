@@ -22,7 +22,7 @@ def stored_value(value: Any) -> Any:
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, str):
-        return "$" + value if value.startswith("$") else str(value)
+        return escaped(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else str(value)
     if isinstance(value, Struct):
@@ -36,6 +36,12 @@ def stored_value(value: Any) -> Any:
     if callable(value):
         return f"{DESCRIBED}function {getattr(value, '__name__', type(value).__name__)}>"
     return f"{DESCRIBED}{type(value).__name__}>"
+
+
+def escaped(text: str) -> str:
+    """Text that the loader reads back as it is, without looking for parameters in it."""
+    lead, rest = ("$$", text[1:]) if text.startswith("$") else ("", text)
+    return lead + rest.replace("${", "$${")
 
 
 def _stored_fields(section: Struct, left_out: tuple[str, ...] = ()) -> dict[str, Any]:
