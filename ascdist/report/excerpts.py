@@ -55,7 +55,7 @@ def new_text(edit: Edit) -> str:
     return edit.text if edit.text[:1].isspace() else indent(edit.text, margin)
 
 
-def diffs(edits: Iterable[Edit]) -> dict[str, list[DiffLine]]:
+def diffs(edits: Iterable[Edit], flush_left: bool = False) -> dict[str, list[DiffLine]]:
     """For each file, the changed lines and the lines that they stand next to, in order."""
     files: dict[str, list[DiffLine]] = {}
     last = 0
@@ -66,7 +66,12 @@ def diffs(edits: Iterable[Edit]) -> dict[str, list[DiffLine]]:
             rows.append(GAP)
         rows += _hunk(file, line, list(at_line))
         last = line
-    return files
+    return {file: _flush_left(rows) for file, rows in files.items()} if flush_left else files
+
+
+def _flush_left(rows: list[DiffLine]) -> list[DiffLine]:
+    margin = min((len(row.text) - len(row.text.lstrip()) for row in rows if row.text and row is not GAP), default=0)
+    return [row if row is GAP else row._replace(text=row.text[margin:]) for row in rows]
 
 
 def _hunk(file: str, line: int, edits: list[Edit]) -> Iterator[DiffLine]:

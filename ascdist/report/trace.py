@@ -46,7 +46,7 @@ def _named(what: str, name: str, rank: int, track: Event) -> Iterator[Event]:
 
 
 def _step(core: CoreTimes, index: int) -> Step:
-    return core.record.steps[core.record.program[index]]
+    return core.record.steps[int(core.record.program[index])]
 
 
 def _findings(report: Report, timeline: Timeline) -> Iterator[Event]:

@@ -1,0 +1,389 @@
+// Draws the rows in view. The work for a lane is bounded by its width in pixels, not by its instructions.
+
+const GUTTER = 128;
+const MOST_ARROWS = 900;
+const ARROWS_FROM = 2.5; // pixels a step
+const STREAM_COLOURS = 6;
+const UNORDERED_KINDS = ["race", "same-pipe-hazard", "cache-hazard"];
+
+/** A canvas at the screen's own resolution, with the page's colours. */
+class Surface {
+  constructor(canvas) {
+    Object.assign(this, { canvas, pen: canvas.getContext("2d") });
+  }
+
+  begin() {
+    const { canvas, pen } = this, ratio = devicePixelRatio, style = getComputedStyle(canvas), known = {};
+    this.width = canvas.clientWidth;
+    this.height = canvas.clientHeight;
+    const width = Math.round(this.width * ratio), height = Math.round(this.height * ratio);
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    pen.setTransform(ratio, 0, 0, ratio, 0, 0);
+    pen.textBaseline = "middle";
+    this.theme = (name) => (known[name] ??= style.getPropertyValue(`--${name}`));
+    this.box("paper", 0, 0, this.width, this.height);
+  }
+
+  box(colour, x, y, width, height) {
+    this.pen.fillStyle = this.theme(colour);
+    this.pen.fillRect(x, y, width, height);
+  }
+
+  outline(colour, x, y, width, height, thickness = 1) {
+    Object.assign(this.pen, { strokeStyle: this.theme(colour), lineWidth: thickness });
+    this.pen.strokeRect(x, y, width, height);
+  }
+
+  measure(text, weight = 400) {
+    if (this.weight !== weight || !this.pen.font.includes("11px")) this.pen.font = `${weight} 11px ${this.theme("sans")}`;
+    this.weight = weight;
+    return this.pen.measureText(text).width;
+  }
+
+  /** Returns where the text ends. */
+  text(colour, text, x, y, weight = 400) {
+    const width = this.measure(text, weight);
+    this.pen.fillStyle = this.theme(colour);
+    this.pen.fillText(text, x, y + 0.5);
+    return x + width;
+  }
+
+  /** Writes the first of the texts that fits between two edges, if any does. */
+  fitted(colour, texts, left, right, y, weight = 400) {
+    const text = right - left > 22 && texts.find((text) => this.measure(text, weight) + 6 <= right - left);
+    if (text) this.text(colour, text, left + 3, y, weight);
+  }
+
+  disc(colour, x, y, radius) {
+    this.pen.fillStyle = this.theme(colour);
+    this.pen.beginPath();
+    this.pen.arc(x, y, radius, 0, 2 * Math.PI);
+    this.pen.fill();
+  }
+}
+
+class Painter extends Surface {
+  constructor(canvas, run) {
+    super(canvas);
+    this.run = run;
+  }
+
+  x(time) {
+    return GUTTER + (time - this.from) * this.scale;
+  }
+
+  /** The edges of a span of time, cut to what is in view. */
+  edges(start, end) {
+    return [Math.max(this.x(start), GUTTER), Math.min(this.x(end), this.width + 2)];
+  }
+
+  /** Returns whether arrows were left out for being too dense. */
+  paint(state, rows, scrollTop) {
+    this.begin();
+    const { pen, width, height } = this;
+    Object.assign(this, { state, rows, from: state.from, to: state.to, shift: AXIS_HEIGHT - scrollTop });
+    this.scale = (width - GUTTER) / (state.to - state.from);
+    const visible = rows.between(scrollTop, scrollTop + height), ticks = this.ticks();
+    const each = (painters) => visible.forEach((row) => painters[row.type]?.call(this, row, row.top + this.shift));
+    for (const tick of ticks) this.box("grid", Math.round(this.x(tick)), 0, 1, height);
+    each({ lane: this.lane, counter: this.counter, seat: this.seat, unstarted: this.unstarted });
+    each({ core: this.coreHeading, chip: this.chipHeading });
+    pen.save();
+    pen.beginPath();
+    pen.rect(GUTTER, 0, width, height);
+    pen.clip();
+    const tooDense = state.arrows && !this.arrows();
+    this.emphasis();
+    each({ marker: this.marker });
+    pen.restore();
+    each({ lane: this.laneLabel, counter: this.counterLabel, seat: this.seatLabel, unstarted: this.unstartedLabel });
+    this.axis(ticks);
+    if (!rows.shownCores) {
+      const reason = this.run.step.length ? "No core or pipe matches the filter." : "No instruction was recorded.";
+      this.text("faint", reason, GUTTER, rows.height + this.shift + 24);
+    }
+    return tooDense;
+  }
+
+  ticks() {
+    const wanted = Math.max(1, 90 / this.scale), power = 10 ** Math.floor(Math.log10(wanted));
+    const interval = power * [1, 2, 5, 10].find((multiple) => power * multiple >= wanted);
+    const ticks = [], last = Math.min(this.to, this.run.duration);
+    for (let tick = Math.max(0, Math.ceil(this.from / interval)) * interval; tick <= last; tick += interval) ticks.push(tick);
+    return ticks;
+  }
+
+  axis(ticks) {
+    const middle = AXIS_HEIGHT / 2, { horizon, duration, extent } = this.run;
+    this.box("paper", 0, 0, this.width, AXIS_HEIGHT);
+    this.box("rule", 0, AXIS_HEIGHT - 1, this.width, 1);
+    this.text("faint", "steps, not cycles", 12, middle);
+    for (const tick of ticks) {
+      this.box("rule", Math.round(this.x(tick)), 6, 1, AXIS_HEIGHT - 6);
+      this.text("faint", tick.toLocaleString("en"), this.x(tick) + 4, middle);
+    }
+    if (horizon > duration && this.to > duration) {
+      const [left, right] = this.edges(duration, horizon);
+      if (right > left) this.box("error-wash", left, 0, right - left, AXIS_HEIGHT - 1);
+      this.fitted("error", ["nothing moves again", "stopped"], left + 2, right, middle, 600);
+      if (extent > horizon) this.fitted("faint", ["never reached"], this.edges(horizon + 1, 0)[0], this.width, middle);
+    }
+  }
+
+  heading(open, y, height) {
+    const { pen } = this, middle = y + height / 2;
+    this.box("panel", 0, y, this.width, height);
+    this.box("rule", 0, y - 1, this.width, 1);
+    pen.fillStyle = this.theme("faint");
+    pen.beginPath();
+    for (const [dx, dy] of open ? [[-4, -2], [4, -2], [0, 3]] : [[-2, -4], [-2, 4], [3, 0]]) pen.lineTo(15 + dx, middle + dy);
+    pen.fill();
+    return middle;
+  }
+
+  chipHeading(row, y) {
+    const middle = this.heading(row.open, y, row.height);
+    this.text("ink", "Physical cores", 26, middle, 600);
+    let x = GUTTER + 4;
+    this.run.streams.forEach((name, stream) => {
+      this.box(`stream-${stream % STREAM_COLOURS}`, x, middle - 5, 10, 10);
+      x = this.text("faint", `stream ${name}`, x + 14, middle) + 14;
+    });
+  }
+
+  coreHeading(row, y) {
+    const { core, hidden } = row, middle = this.heading(row.open, y, row.height);
+    let x = Math.max(this.text(core.stuck ? "error" : "ink", core.name, 26, middle, 600) + 10, GUTTER + 4);
+    if (this.run.severalLaunches) {
+      this.box(this.streamColour(core.launch), x, middle - 5, 10, 10);
+      x = this.text("faint", `${this.run.launchTitle(core.launch)}, on ${this.run.physical[core.physical]}`, x + 14, middle) + 14;
+    }
+    const range = hidden.length > 2 ? `${hidden[0].name} … ${hidden.at(-1).name}` : hidden.map(({ name }) => name).join(", ");
+    const refold = this.state.fold && this.state.unfolded.has(core) ? "fold the cores that are alike" : "";
+    const link = hidden.length ? `+ ${hidden.length.toLocaleString("en")} alike: ${range}` : refold;
+    row.link = link && [x, this.text("accent", link, x, middle)];
+  }
+
+  streamColour(launch) {
+    return `stream-${this.run.launches[launch].stream % STREAM_COLOURS}`;
+  }
+
+  seat(row, y) {
+    const height = row.height - (row.height > 3 ? 1 : 0);
+    let drawnTo = -1;
+    for (const core of row.cores) {
+      const [left, right] = this.edges(...core.seated);
+      if (right < GUTTER || left > this.width || Math.abs(right - drawnTo) < 1) continue;
+      drawnTo = right;
+      this.box(this.streamColour(core.launch), left, y, Math.max(right - left - 1, 1), height);
+      if (core.stuck) this.hatch(...this.edges(this.run.duration, core.seated[1]), y, height);
+      const block = `block ${core.block}`, launch = this.run.launchTitle(core.launch);
+      if (height >= 12) this.fitted("ink", [`${block} of ${launch}`, block], left + 2, right, y + height / 2);
+    }
+  }
+
+  unstarted(row, y) {
+    const [left, right] = this.edges(0, this.run.horizon);
+    if (right <= left) return;
+    this.pen.setLineDash([4, 3]);
+    this.outline("error", left + 0.5, y + 2.5, right - left - 1, row.height - 3);
+    this.pen.setLineDash([]);
+    this.box(this.streamColour(row.launch), left + 5, y + 6, 10, 10);
+    this.text("error", row.text, left + 20, y + row.height / 2 + 1);
+  }
+
+  hatch(left, right, y, height) {
+    if (right <= left) return;
+    const { pen } = this, slant = Math.min(height, right - left);
+    Object.assign(pen, { strokeStyle: this.theme("error"), lineWidth: 1, globalAlpha: 0.35 });
+    pen.beginPath();
+    for (let x = left; x + slant <= right; x += 7) {
+      pen.moveTo(x, y + height);
+      pen.lineTo(x + slant, y);
+    }
+    pen.stroke();
+    pen.globalAlpha = 1;
+  }
+
+  lane({ lane, height }, top) {
+    const { run, pen } = this, y = top + 2;
+    if (this.scale < 2) return this.denseLane(lane, y, height - 4);
+    for (let at = firstAbove(run.end, lane.first, lane.last, this.from); at < lane.last && run.start[at] < this.to; at++) {
+      pen.globalAlpha = this.state.filter.dimmed[run.step[at]] ? 0.2 : 1;
+      this.instruction(at, y, height - 4);
+    }
+    pen.globalAlpha = 1;
+    const [end] = this.edges(run.end[lane.last - 1], 0);
+    if (lane.omitted) this.text("faint", `+ ${lane.omitted.toLocaleString("en")} more`, end + 4, top + height / 2);
+  }
+
+  instruction(at, y, height) {
+    const { run } = this, step = run.stepOf(at), middle = y + height / 2, gap = this.scale > 5 ? 1 : 0;
+    const [left, edge] = this.edges(run.start[at], run.end[at]), right = edge - gap;
+    const names = [step.title, step.title.split(" ")[0], step.title.split("_").pop()];
+    if (run.state[at] === UNREACHED) {
+      this.outline("barrier", left + 0.5, y + 0.5, right - left - 1, height - 1);
+      return this.fitted("faint", names, left, right, middle);
+    }
+    if (run.state[at] === STUCK) {
+      this.box("stuck", left, y, right - left, height);
+      return this.fitted("ink", [`${step.title}: never done`, ...names], left, right, middle, 600);
+    }
+    const passed = step.category === "work" ? left : clamp(this.x(run.end[at] - 1), left, right);
+    if (passed > left) this.box("blocked", left, y, passed - left, height);
+    this.box(step.category, passed, y, right - passed, height);
+    this.fitted("ink", names, left, right, middle);
+  }
+
+  /** With several steps to a pixel, each column shows how its steps divide among the categories. */
+  denseLane(lane, y, height) {
+    const { run } = this, samples = 4, columnWidth = 2, order = ["stuck", "blocked", "barrier", "wait", "set", "work"];
+    const paths = order.map(() => new Path2D()), shares = new Uint8Array(order.length);
+    const [left, right] = this.edges(run.start[lane.first], Math.min(run.end[lane.last - 1], run.horizon));
+    let at = lane.first;
+    for (let x = Math.floor(left); x < right; x += columnWidth) {
+      shares.fill(0);
+      for (let sample = 0; sample < samples; sample++) {
+        // An irrational stride keeps the samples from locking on to one phase of a loop.
+        const time = this.from + (x - GUTTER + (columnWidth * (sample + ((x * 0.618) % 1))) / samples) / this.scale;
+        at = firstAbove(run.end, at, lane.last, time);
+        if (at === lane.last || run.start[at] > time || this.state.filter.dimmed[run.step[at]]) continue;
+        const { category } = run.stepOf(at), waiting = category !== "work" && time < run.end[at] - 1;
+        shares[order.indexOf(run.state[at] === STUCK ? "stuck" : waiting ? "blocked" : category)]++;
+      }
+      let bottom = y + height;
+      for (let rank = order.length - 1; rank >= 0; rank--) {
+        const tall = (shares[rank] * height) / samples;
+        if (tall) paths[rank].rect(x, (bottom -= tall), columnWidth, tall);
+      }
+    }
+    order.forEach((colour, rank) => {
+      this.pen.fillStyle = this.theme(colour);
+      this.pen.fill(paths[rank]);
+    });
+  }
+
+  counter({ counter, height }, top) {
+    const { run } = this, floor = top + height - 2, unit = (height - 6) / Math.max(counter.peak, 2);
+    let at = Math.max(counter.first, firstAbove(run.time, counter.first, counter.last, this.from) - 1);
+    this.box("grid", GUTTER, floor, this.width, 1);
+    while (at < counter.last && run.time[at] < this.to) {
+      // Changes within one pixel are drawn as their highest value.
+      const next = firstAbove(run.time, at + 1, counter.last, run.time[at] + Math.floor(1 / this.scale));
+      let value = run.count[next - 1];
+      for (let other = at; other < next && this.scale < 1; other++) value = Math.max(value, run.count[other]);
+      const [left, right] = this.edges(run.time[at], next < counter.last ? run.time[next] : run.horizon + 0.5);
+      if (value > 0) {
+        const over = value > run.counterLimit, width = Math.max(right - left, 1);
+        this.box(over ? "stuck" : "counter", left, floor - value * unit, width, value * unit);
+        this.box(over ? "error" : "cross-arrow", left, floor - value * unit, width, 1);
+        if (width > 16) this.text("ink", String(value), left + 3, floor - 5);
+      }
+      at = next;
+    }
+  }
+
+  /** Where an instruction is drawn, vertically. One on a folded core is taken to its twin. NaN if it is not shown. */
+  middleOf(instruction) {
+    const middles = this.rows.laneMiddles, own = middles[this.run.laneNumbers[instruction]];
+    return (Number.isNaN(own) ? middles[this.run.laneNumbers[this.run.twinOf(instruction)]] : own) + this.shift;
+  }
+
+  /** Returns false if there are too many to read. */
+  arrows() {
+    const { run } = this, chosen = [];
+    if (this.scale < ARROWS_FROM) return !run.waiter.length;
+    for (let arrow = 0; arrow < run.waiter.length && chosen.length <= MOST_ARROWS; arrow++) {
+      const waiter = run.waiter[arrow], sender = run.sender[arrow];
+      if (run.end[waiter] < this.from || run.end[sender] > this.to + 1) continue;
+      const y = this.rows.laneMiddles[run.laneNumbers[waiter]] + this.shift, inView = (y) => y > 0 && y < this.height;
+      if (Number.isNaN(y) || this.state.filter.dimmed[run.step[waiter]]) continue;
+      if (inView(y) || (inView(this.middleOf(sender)) && Math.abs(y) < 2 * this.height)) chosen.push(waiter);
+    }
+    if (chosen.length > MOST_ARROWS) return false;
+    this.pen.globalAlpha = clamp(this.scale / 24, 0.3, 0.7);
+    for (const waiter of chosen) this.arrow(waiter);
+    this.pen.globalAlpha = 1;
+    return true;
+  }
+
+  arrow(waiter, colour, thickness = 1) {
+    const { run, pen } = this, sender = run.releasers[waiter], reach = ROW_HEIGHTS.lane / 2 - 2;
+    const toX = this.x(run.moment(waiter)), toMiddle = this.middleOf(waiter), senderMiddle = this.middleOf(sender);
+    // From a lane that is not shown, only the arrow's head is drawn.
+    const hidden = Number.isNaN(senderMiddle), way = hidden || senderMiddle <= toMiddle ? 1 : -1;
+    const toY = toMiddle - way * reach, fromX = hidden ? toX : this.x(run.moment(sender));
+    const fromY = hidden ? toY - 9 : senderMiddle + way * reach, bend = way * clamp(Math.abs(toY - fromY) / 2, 7, 40);
+    const style = this.theme(colour ?? (run.laneOf(sender).core === run.laneOf(waiter).core ? "arrow" : "cross-arrow"));
+    Object.assign(pen, { strokeStyle: style, fillStyle: style, lineWidth: thickness });
+    pen.beginPath();
+    pen.moveTo(fromX, fromY);
+    pen.bezierCurveTo(fromX, fromY + bend, toX, toY - bend, toX, toY);
+    pen.stroke();
+    const head = clamp(this.scale / 4, 2, 3);
+    pen.beginPath();
+    for (const [dx, dy] of [[0, 3], [-head, -2], [head, -2]]) pen.lineTo(toX + dx, toY + way * dy);
+    pen.fill();
+  }
+
+  /** Rings the finding's sites, joins those that nothing orders, and picks out the chosen instruction. */
+  emphasis() {
+    const { run, pen, state } = this, reach = ROW_HEIGHTS.lane / 2 - 1.5;
+    const ring = (instruction, colour) => {
+      const [left, right] = this.edges(run.start[instruction], run.end[instruction]);
+      if (right >= left) this.outline(colour, left - 0.5, this.middleOf(instruction) - reach, right - left, 2 * reach, 2);
+    };
+    const sites = state.markers.map((marker) => marker.instruction).filter((instruction) => instruction !== null);
+    if (UNORDERED_KINDS.includes(state.finding?.kind) && sites.length > 1) {
+      Object.assign(pen, { strokeStyle: this.theme("error"), lineWidth: 1.5 });
+      pen.setLineDash([5, 4]);
+      pen.beginPath();
+      const [upper, lower] = sites.slice(0, 2).sort((one, other) => this.middleOf(one) - this.middleOf(other));
+      pen.moveTo(this.x(run.moment(upper)), this.middleOf(upper) + reach + ROW_HEIGHTS.marker / 2);
+      pen.lineTo(this.x(run.moment(lower)), this.middleOf(lower) - reach);
+      pen.stroke();
+      pen.setLineDash([]);
+    }
+    for (const instruction of sites) ring(instruction, "error");
+    if (state.chosen === null) return;
+    if (!sites.includes(state.chosen)) ring(state.chosen, "accent");
+    run.waiter.forEach((waiter, arrow) => {
+      const touches = waiter === state.chosen || run.sender[arrow] === state.chosen;
+      if (touches && !Number.isNaN(this.middleOf(waiter))) this.arrow(waiter, "accent", 2);
+    });
+  }
+
+  /** A site's number and label, on a row of their own so that they hide nothing. */
+  marker({ marker, height }, y) {
+    const { run } = this, middle = y + height / 2;
+    const x = clamp(this.x(run.moment(marker.instruction)), GUTTER + 10, this.width - 10);
+    const outside = run.end[marker.instruction] < this.from ? "← " : run.start[marker.instruction] > this.to ? "→ " : "";
+    const label = outside + marker.label, width = this.measure(label, 600) + 6;
+    const left = x + 10 + width < this.width ? x + 10 : Math.max(x - 10 - width, GUTTER);
+    if (label) this.box("paper", left, middle - 7, width, 14);
+    this.text("error", label, left + 3, middle, 600);
+    this.disc("error", x, middle, 8.5);
+    this.text("on-strong", marker.number, x - this.measure(marker.number, 600) / 2, middle, 600);
+  }
+
+  label(colour, text, row, y) {
+    this.text(colour, text, 26, y + row.height / 2);
+  }
+
+  laneLabel(row, y) {
+    this.label("ink", row.lane.pipe, row, y);
+  }
+
+  counterLabel(row, y) {
+    const colour = row.counter.peak > this.run.counterLimit ? "error" : "cross-arrow";
+    this.fitted(colour, [row.counter.name, row.counter.name.slice(0, 15)], 23, GUTTER, y + row.height / 2);
+  }
+
+  seatLabel(row, y) {
+    if (row.labelled) this.label("faint", this.run.physical[row.physical], row, y);
+  }
+
+  unstartedLabel(row, y) {
+    this.label("error", "no core", row, y);
+  }
+}
