@@ -1,0 +1,434 @@
+"""The element-wise calls. Each takes a count, or a mask with a repeat count and strides."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ascdist.asc.dtypes import DataType, float16, int16, int32, uint64
+from ascdist.asc.enums import RoundMode
+from ascdist.asc.issuing import issue_on
+from ascdist.asc.tensor import BaseTensor, LocalTensor
+from ascdist.asc.vector.params import (
+    BinaryRepeatParams,
+    BrcbRepeatParams,
+    CopyRepeatParams,
+    RepeatParams,
+    UnaryRepeatParams,
+    VdeqInfo,
+)
+from ascdist.asc.vector.unit import Mask, VectorUnit, on_aiv
+from ascdist.errors import KernelFault, Unsupported
+from ascdist.findings import Kind
+from ascdist.hardware.memory import Space
+from ascdist.hardware.pipes import Pipe
+from ascdist.isa.instruction import Instruction
+from ascdist.isa.vector.elementwise import DEQ_WORDS, counting, deq_word, elementwise, quantise
+from ascdist.isa.vector.formulas import FORMULAS, Formula, conversion
+from ascdist.isa.vector.lanes import EVERY_LANE, Layout, Span, builder
+from ascdist.isa.vector.rounding import Rounding, scalar_of
+from ascdist.machine.core import current_core
+
+__all__ = [
+    "abs", "abs_sub", "add", "add_deq_relu", "add_relu", "add_relu_cast", "adds", "ands", "axpy", "bitwise_and",
+    "bitwise_not", "bitwise_or", "cast", "cast_deq", "copy", "create_vec_index", "div", "divs", "duplicate", "exp",
+    "exp_sub", "fused_mul_add", "fused_mul_add_relu", "leaky_relu", "ln", "max", "maxs", "min", "mins", "mul",
+    "mul_add_dst", "mul_cast", "mull", "muls", "muls_cast", "neg", "ors", "prelu", "reciprocal", "relu", "rsqrt",
+    "set_deq_scale", "shift_left", "shift_right", "sqrt", "sub", "sub_relu", "sub_relu_cast", "subs", "truncate",
+]  # fmt: skip
+
+Call = Callable[..., None]
+_UB = Space.UB
+
+
+def apply(
+    unit: VectorUnit,
+    name: str,
+    formula: Formula,
+    span: Span,
+    params: RepeatParams | None,
+    tensors: tuple[BaseTensor, ...],
+    *scalars: Any,
+) -> None:
+    target, *sources = unit.layouts(params, *tensors)
+    unit.issue(elementwise(name, formula, span, target, tuple(sources)), tensors, *scalars)
+
+
+def split_scalar(first: Any, second: Any, scalar_index: int) -> tuple[LocalTensor, Any, bool]:
+    """The tensor, the scalar, and whether the scalar came first. On 3510 a tensor's first element may be the scalar."""
+    swapped = not isinstance(first, BaseTensor) or (isinstance(second, BaseTensor) and scalar_index == 0)
+    return (second, first, True) if swapped else (first, second, False)
+
+
+def rounding_of(mode: int) -> Rounding:
+    if mode > RoundMode.CAST_ODD:
+        raise Unsupported("uses the rounding mode `CAST_HYBRID`, which is not modelled")
+    return Rounding(mode) if mode > RoundMode.CAST_NONE else Rounding.NEAREST_EVEN
+
+
+def _counted(name: str, formula: Formula) -> Callable[..., Instruction]:
+    """The count form is the one in kernels' inner loops, so its instruction is a single lookup away."""
+
+    @builder
+    def instruction(count: int, target: DataType, *sources: DataType) -> Instruction:
+        layouts = tuple(Layout(source.numpy) for source in sources)
+        return elementwise(name, formula, Span.first(count), Layout(target.numpy), layouts)
+
+    return instruction
+
+
+def _begins_counted() -> bool:
+    """Does to the mask what the count form does, and says whether this core runs vector calls."""
+    core = current_core()
+    unit = core.local(VectorUnit)
+    if unit.is_a2:
+        unit.counter, unit.mask = False, EVERY_LANE
+    return not core.is_aic
+
+
+@on_aiv
+def _general(
+    unit: VectorUnit,
+    name: str,
+    formula: Formula,
+    tensors: tuple[BaseTensor, ...],
+    count: Mask | None,
+    mask: Mask | None,
+    repeats: int | None,
+    params: RepeatParams | None,
+    is_set_mask: bool,
+    *scalars: Any,
+) -> None:
+    span = unit.span(name, count, mask, None if params is None else repeats, is_set_mask)
+    apply(unit, name, formula, span, params, tensors, *scalars)
+
+
+def _named(call: Call, name: str) -> Call:
+    call.__name__ = call.__qualname__ = name
+    return call
+
+
+def _unary(name: str, key: str = "") -> Call:
+    formula = FORMULAS[key or name]
+    counted = _counted(name, formula)
+
+    def call(
+        dst: LocalTensor,
+        src: LocalTensor,
+        count: Mask | None = None,
+        repeat_times: int | None = None,
+        repeat_params: UnaryRepeatParams | None = None,
+        is_set_mask: bool = True,
+        *,
+        mask: Mask | None = None,
+    ) -> None:
+        if repeat_times is not None or type(count) is not int or not dst.space is src.space is _UB:
+            _general(name, formula, (dst, src), count, mask, repeat_times, repeat_params, is_set_mask)
+        elif _begins_counted():
+            issue_on(counted(count, dst.dtype, src.dtype), (dst, src))
+
+    return _named(call, name)
+
+
+def _binary(name: str, key: str = "") -> Call:
+    formula = FORMULAS[key or name]
+    counted = _counted(name, formula)
+
+    def call(
+        dst: LocalTensor,
+        src0: LocalTensor,
+        src1: LocalTensor,
+        count: Mask | None = None,
+        repeat_times: int | None = None,
+        repeat_params: BinaryRepeatParams | None = None,
+        is_set_mask: bool = True,
+        *,
+        mask: Mask | None = None,
+    ) -> None:
+        if repeat_times is not None or type(count) is not int or not dst.space is src0.space is src1.space is _UB:
+            _general(name, formula, (dst, src0, src1), count, mask, repeat_times, repeat_params, is_set_mask)
+        elif _begins_counted():
+            issue_on(counted(count, dst.dtype, src0.dtype, src1.dtype), (dst, src0, src1))
+
+    return _named(call, name)
+
+
+@on_aiv
+def _general_with_scalar(
+    unit: VectorUnit,
+    name: str,
+    formula: Formula,
+    dst: LocalTensor,
+    operands: tuple[LocalTensor, Any, bool],
+    count: Mask | None,
+    mask: Mask | None,
+    repeats: int | None,
+    params: RepeatParams | None,
+    is_set_mask: bool,
+) -> None:
+    src, scalar, swapped = operands
+    if params is None and unit.is_a2 and (not is_set_mask or repeats is False):
+        span = unit.masked(name, None, 1, is_set_mask=False)
+    else:
+        span = unit.span(name, count, mask, None if params is None else repeats, is_set_mask)
+    target, source = unit.layouts(params, dst, src)
+    if isinstance(scalar, BaseTensor):
+        instruction = elementwise(name, formula, span, target, (source,), scalar.dtype.numpy, swapped)
+        unit.issue(instruction, (dst, src, scalar))
+    else:
+        instruction = elementwise(name, formula, span, target, (source,), None, swapped)
+        unit.issue(instruction, (dst, src), scalar_of(scalar, source.dtype))
+
+
+def _with_scalar(name: str, key: str = "") -> Call:
+    formula = FORMULAS[key or name]
+    counted = _counted(name, formula)
+
+    def call(
+        dst: LocalTensor,
+        src: Any,
+        scalar: Any,
+        count: Mask | None = None,
+        repeat_times: int | None = None,
+        repeat_params: UnaryRepeatParams | None = None,
+        is_set_mask: bool = True,
+        *,
+        mask: Mask | None = None,
+        scalar_index: int = 1,
+    ) -> None:
+        is_plain = is_set_mask and type(src) is LocalTensor and not isinstance(scalar, BaseTensor)
+        if repeat_times is not None or type(count) is not int or not is_plain or not dst.space is src.space is _UB:
+            operands = split_scalar(src, scalar, scalar_index)
+            _general_with_scalar(name, formula, dst, operands, count, mask, repeat_times, repeat_params, is_set_mask)
+        elif _begins_counted():
+            issue_on(counted(count, dst.dtype, src.dtype), (dst, src), (scalar_of(scalar, src.dtype.numpy),))
+
+    return _named(call, name)
+
+
+abs = _unary("abs")
+bitwise_not = _unary("bitwise_not", "not")
+exp = _unary("exp")
+ln = _unary("ln")
+neg = _unary("neg")
+reciprocal = _unary("reciprocal")
+relu = _unary("relu")
+rsqrt = _unary("rsqrt")
+sqrt = _unary("sqrt")
+
+abs_sub = _binary("abs_sub")
+add = _binary("add")
+add_relu = _binary("add_relu")
+add_relu_cast = _binary("add_relu_cast", "add_relu")
+bitwise_and = _binary("bitwise_and", "and")
+bitwise_or = _binary("bitwise_or", "or")
+div = _binary("div")
+exp_sub = _binary("exp_sub")
+fused_mul_add = _binary("fused_mul_add", "mul_dst_add")
+fused_mul_add_relu = _binary("fused_mul_add_relu", "mul_dst_add_relu")
+max = _binary("max")
+min = _binary("min")
+mul = _binary("mul")
+mul_add_dst = _binary("mul_add_dst")
+mul_cast = _binary("mul_cast")
+prelu = _binary("prelu", "leaky_relu")
+sub = _binary("sub")
+sub_relu = _binary("sub_relu")
+sub_relu_cast = _binary("sub_relu_cast", "sub_relu")
+
+adds = _with_scalar("adds", "add")
+ands = _with_scalar("ands", "and")
+axpy = _with_scalar("axpy", "mul_add_dst")
+divs = _with_scalar("divs", "div")
+leaky_relu = _with_scalar("leaky_relu")
+maxs = _with_scalar("maxs", "max")
+mins = _with_scalar("mins", "min")
+muls = _with_scalar("muls", "mul")
+muls_cast = _with_scalar("muls_cast")
+ors = _with_scalar("ors", "or")
+subs = _with_scalar("subs", "sub")
+
+_SHIFTS = {
+    key: (_with_scalar(key.removesuffix("_rounded"), key), _binary(key.removesuffix("_rounded"), key))
+    for key in ("shift_left", "shift_right", "shift_right_rounded")
+}
+
+
+def shift_left(dst: LocalTensor, src: LocalTensor, scalar: Any, *args: Any, **kwargs: Any) -> None:
+    """`scalar` may be a tensor, with a distance for each element."""
+    _SHIFTS["shift_left"][isinstance(scalar, BaseTensor)](dst, src, scalar, *args, **kwargs)
+
+
+def shift_right(
+    dst: LocalTensor, src: LocalTensor, scalar: Any, *args: Any, round_en: bool = False, **kwargs: Any
+) -> None:
+    """`scalar` may be a tensor, with a distance for each element."""
+    calls = _SHIFTS["shift_right_rounded" if round_en else "shift_right"]
+    calls[isinstance(scalar, BaseTensor)](dst, src, scalar, *args, **kwargs)
+
+
+def mull(dst0: LocalTensor, dst1: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: int) -> None:
+    """The low and the high half of each product."""
+    _general("mull", FORMULAS["mul_high"], (dst1, src0, src1), count, None, None, None, True)
+    _general("mull", FORMULAS["mul"], (dst0, src0, src1), count, None, None, None, True)
+
+
+def copy(
+    dst: LocalTensor,
+    src: LocalTensor,
+    count: Mask | None = None,
+    repeat_time: int | None = None,
+    repeat_params: CopyRepeatParams | None = None,
+    is_set_mask: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    _general("copy", FORMULAS["copy"], (dst, src), count, mask, repeat_time, repeat_params, is_set_mask)
+
+
+def duplicate(
+    dst: LocalTensor,
+    scalar: Any,
+    count: Mask | None = None,
+    repeat_times: int | None = None,
+    dst_block_stride: int = 1,
+    dst_repeat_stride: int = 8,
+    is_set_mask: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    """On 3510 `scalar` may be a tensor, whose first element is used."""
+    core = current_core()
+    if core.is_aic:
+        return
+    unit, dtype = core.local(VectorUnit), dst.dtype.numpy
+    span = unit.span("duplicate", count, mask, repeat_times, is_set_mask)
+    target = Layout(dtype, dst_block_stride, dst_repeat_stride)
+    if isinstance(scalar, BaseTensor):
+        unit.issue(elementwise("duplicate", FORMULAS["copy"], span, target, (), dtype), (dst, scalar))
+    else:
+        unit.issue(elementwise("duplicate", FORMULAS["copy"], span, target, ()), (dst,), scalar_of(scalar, dtype))
+
+
+@on_aiv
+def create_vec_index(
+    unit: VectorUnit,
+    dst: LocalTensor,
+    first_value: Any,
+    count: Mask | None = None,
+    repeat_times: int | None = None,
+    dst_blk_stride: int = 1,
+    dst_rep_stride: int = 8,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    span = unit.span("create_vec_index", count, mask, repeat_times)
+    (target,) = unit.layouts(BrcbRepeatParams(dst_blk_stride, dst_rep_stride), dst)
+    unit.issue(counting("create_vec_index", span, target), (dst,), scalar_of(first_value, target.dtype))
+
+
+@on_aiv
+def cast(
+    unit: VectorUnit,
+    dst: LocalTensor,
+    src: LocalTensor,
+    round_mode: RoundMode,
+    count: Mask | None = None,
+    repeat_times: int | None = None,
+    repeat_params: UnaryRepeatParams | None = None,
+    is_set_mask: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    """From int32 to float16 it also multiplies by the scale of `set_deq_scale`."""
+    span = unit.span("cast", count, mask, repeat_times, is_set_mask)
+    if src.dtype is int32 and dst.dtype is float16:
+        apply(unit, "cast", FORMULAS["dequantise"], span, repeat_params, (dst, src), _deq_scale(unit, "cast"))
+    else:
+        formula = conversion(src.dtype.numpy, dst.dtype.numpy, rounding_of(round_mode))
+        apply(unit, "cast", formula, span, repeat_params, (dst, src))
+
+
+def truncate(dst: LocalTensor, src: LocalTensor, count: int, round_mode: RoundMode) -> None:
+    """Rounds to whole numbers of the same type."""
+    formula = conversion(src.dtype.numpy, src.dtype.numpy, rounding_of(round_mode))
+    _general("truncate", formula, (dst, src), count, None, None, None, True)
+
+
+@on_aiv
+def add_deq_relu(
+    unit: VectorUnit,
+    dst: LocalTensor,
+    src0: LocalTensor,
+    src1: LocalTensor,
+    count: Mask | None = None,
+    repeat_times: int | None = None,
+    repeat_params: BinaryRepeatParams | None = None,
+    is_set_mask: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    name = "add_deq_relu"
+    scale = _deq_scale(unit, name)
+    _general(name, FORMULAS[name], (dst, src0, src1), count, mask, repeat_times, repeat_params, is_set_mask, scale)
+
+
+@on_aiv
+def cast_deq(
+    unit: VectorUnit,
+    dst: LocalTensor,
+    src: LocalTensor,
+    count: Mask | None = None,
+    repeat_times: Any = None,
+    repeat_params: Any = None,
+    is_set_mask: bool = True,
+    is_vec_deq: bool = True,
+    half_block: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
+    """Bytes go to one half of each block: the upper addresses with `half_block`."""
+    name = "cast_deq"
+    if isinstance(repeat_times, bool):
+        is_vec_deq, half_block = repeat_times, half_block if repeat_params is None else repeat_params
+        repeat_times = repeat_params = None
+    span = unit.span(name, count, mask, repeat_times, is_set_mask)
+    if src.dtype is not int16:
+        apply(unit, name, FORMULAS["dequantise"], span, repeat_params, (dst, src), _deq_scale(unit, name))
+        return
+    target, source = unit.layouts(repeat_params, dst, src)
+    instruction = quantise(name, span, target._replace(half=int(half_block)), source, is_vec_deq)
+    if is_vec_deq:
+        unit.issue(instruction, (dst, src, _deq_scale(unit, name, LocalTensor)))
+    else:
+        unit.issue(instruction, (dst, src), _deq_scale(unit, name, np.uint64))
+
+
+@on_aiv
+def set_deq_scale(
+    unit: VectorUnit,
+    scale: Any = None,
+    offset: Any = None,
+    sign_mode: bool = False,
+    *,
+    vdeq: LocalTensor | None = None,
+    vdeq_info: VdeqInfo | None = None,
+) -> None:
+    """Takes a scale; a scale, an offset and a sign mode; or a tensor and the `VdeqInfo` to fill it with."""
+    if isinstance(scale, LocalTensor):
+        vdeq, vdeq_info = scale, vdeq_info or offset
+    if vdeq is not None and vdeq_info is not None:
+        unit.deq_scale = words = vdeq.reinterpret_cast(uint64)
+        for n in range(DEQ_WORDS):
+            words.set_value(n, deq_word(vdeq_info.scale[n], vdeq_info.offset[n], vdeq_info.sign_mode[n]))
+        unit.order(Pipe.S, Pipe.V, "set_deq_scale")
+    else:
+        unit.deq_scale = np.float16(scale) if offset is None else np.uint64(deq_word(scale, offset, sign_mode))
+
+
+def _deq_scale(unit: VectorUnit, name: str, form: type = np.float16) -> Any:
+    if not isinstance(unit.deq_scale, form):
+        forms: dict[type, str] = {np.float16: "scale", np.uint64: "scale, offset, sign_mode", LocalTensor: "vdeq, info"}
+        message = f"`{name}` uses a scale that this core has not set"
+        raise KernelFault(Kind.ILLEGAL_USE, message, f"Call `set_deq_scale({forms[form]})` first.")
+    return unit.deq_scale
