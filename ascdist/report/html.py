@@ -36,7 +36,7 @@ def render(report: Report, timeline: Timeline, replay_command: ReplayCommand | N
         script=Markup(script),
         # Even if text did get through as markup, the browser would run and fetch nothing for it.
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
-        notes=report.notes + [lanes.TRUNCATED] * timeline.truncated,
+        notes=wording.run_notes(report) + [lanes.TRUNCATED] * timeline.truncated,
         time_axis=lanes.TIME_AXIS,
         replay_command=replay_command or (lambda index: None),
         explanations=explanations(),

@@ -1,5 +1,6 @@
 """`--junit`: one test case for each finding, and one for the verdict of a run that has no error."""
 
+import linecache
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -8,6 +9,7 @@ from ascdist.report import terminal, wording
 
 
 def render(report: Report) -> bytes:
+    linecache.checkcache()
     root = Element("testsuites", name="ascdist")
     suite = SubElement(root, "testsuite", name="ascdist")
     properties = SubElement(suite, "properties")

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from ascdist.findings import Site
 from ascdist.hardware.pipes import Pipe
+from ascdist.phrases import counted
 from ascdist.record import UNIT_EMPTY, UNIT_FULL, Action, Launch, Op, Use
-from ascdist.report.wording import counted, harmless
+from ascdist.report.wording import harmless
 from ascdist.timeline import NEVER, CoreTimes, Timeline
 
 TIME_AXIS = "Time counts instructions along the longest path of one legal schedule. It is not a cycle estimate."

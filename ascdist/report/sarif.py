@@ -1,6 +1,7 @@
 """`--sarif`: SARIF 2.1.0, for code scanning in CI and for editors."""
 
 import hashlib
+import linecache
 import os
 from importlib.metadata import version
 from pathlib import Path
@@ -22,10 +23,11 @@ _ROOT = "SRCROOT"
 
 def render(report: Report) -> bytes:
     """Files below the working directory get relative addresses, which is how a forge matches them to a checkout."""
+    linecache.checkcache()
     kinds = list(dict.fromkeys(finding.kind for finding in report.findings))
     level = "error" if report.verdict is Verdict.INCOMPLETE else "note"
     notifications = [_notification(reason, level) for reason in report.unproved]
-    notifications += [{"level": "note", "message": _message(note)} for note in report.notes]
+    notifications += [{"level": "note", "message": _message(note)} for note in wording.run_notes(report)]
     run = {
         "tool": {"driver": {"name": "ascdist", "version": version("ascdist"), "rules": list(map(_rule, kinds))}},
         "originalUriBaseIds": {_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any, TextIO
 
 from ascdist.findings import Finding, Frame, Reason, Report, Severity, Site, Verdict
+from ascdist.phrases import counted
 from ascdist.report import wording
 from ascdist.report.excerpts import GAP, diffs, source_line, statement
 
@@ -73,7 +74,8 @@ def _one_line(text: str) -> str:
 def _painted(text: str, style: str) -> str:
     import click
 
-    return click.style(text, **_STYLES[style]) if text and style in _STYLES else text
+    inked = text.rstrip()
+    return click.style(inked, **_STYLES[style]) + text[len(inked) :] if inked and style in _STYLES else text
 
 
 def _columns(text: str) -> int:
@@ -88,7 +90,7 @@ def _columns(text: str) -> int:
 def _paragraph(lead: Line, text: str, width: int, style: str = "", hang: Line | None = None) -> Iterator[Line]:
     """Text after a lead, with its further lines hung below its first."""
     margin = sum(len(part) for part, _ in lead)
-    for given in text.split("\n"):
+    for given in wording.harmless(text).split("\n"):
         rows = textwrap.wrap(given, max(width - margin, 30), break_long_words=False, break_on_hyphens=False)
         for row in rows or [""]:
             yield [*lead, (row, style)]
@@ -103,10 +105,10 @@ def _report(report: Report, replay_command: ReplayCommand | None, width: int) ->
     # Once a run has failed, what keeps it from a proof is beside the point.
     if report.verdict is not Verdict.FAILED and report.unproved:
         yield from _reasons(report, width)
-    for note in report.notes:
+    for note in wording.run_notes(report):
         yield from _paragraph([("note", "strong"), (": ", "")], note, width)
     yield [(report.verdict, report.verdict), (f": {wording.meaning(report)}", "strong")]
-    yield [("  " + ", ".join(wording.setting(report) + wording.totals(report.stats)), "faint")]
+    yield [("  " + ", ".join(wording.totals(report)), "faint")]
     if report.findings:
         yield [(f"  For the rule and an example, run `ascdist explain {report.findings[0].kind}`.", "faint")]
 
@@ -119,7 +121,7 @@ def _reasons(report: Report, width: int) -> Iterator[Line]:
         yield from _reason_source(reason, report.verdict, width)
         yield []
     if (more := len(report.unproved) - _MOST_REASONS) > 0:
-        yield [(f"... and {wording.counted(more, 'more reason')}; --json lists them all", "")]
+        yield [(f"... and {counted(more, 'more reason')}; --json lists them all", "")]
 
 
 def _reason_source(reason: Reason, style: str, width: int) -> Iterator[Line]:
@@ -133,7 +135,7 @@ class _Margin:
 
     def __init__(self, numbers: Iterable[int], width: int) -> None:
         # A statement may run on for a few lines, into one more digit.
-        self.blank = " " * len(str(max(numbers, default=0) + 5))
+        self.blank = " " * max(len(str(max(numbers, default=0) + 5)), 2)
         self.width = width
 
     def bar(self, number: int | None = None) -> Span:
@@ -182,7 +184,7 @@ class _Margin:
             text = source_line(frame.file, frame.line).strip()
             yield [self.bar(), (called + (text and ": "), "faint"), (text, "")]
         if len(stack) > _MOST_CALLERS:
-            yield [self.bar(), (f"... and {wording.counted(len(stack) - _MOST_CALLERS, 'more caller')}", "faint")]
+            yield [self.bar(), (f"... and {counted(len(stack) - _MOST_CALLERS, 'more caller')}", "faint")]
         yield [self.bar()]
 
 
@@ -201,12 +203,15 @@ class _Diagnostic(_Margin):
         if finding.fix or finding.edits:
             yield from self.remark(wording.fix_title(finding), finding.fix or "make this change", "help")
         yield from self._diff()
+        if finding.sighting and finding.sighting.command:
+            yield from self.remark("repeat", finding.sighting.command, "help", wrapped=False)
         if replay:
             yield from self.remark("replay", replay, "help", wrapped=False)
 
     def _diff(self) -> Iterator[Line]:
         for file, rows in diffs(self.finding.edits).items():
             yield self.heading(":::", wording.short_path(file))
+            yield [self.bar()]
             for row in rows:
                 mark, line, text = row
                 if row is GAP:

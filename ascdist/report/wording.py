@@ -2,14 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
-from itertools import groupby
 
-from ascdist.findings import Finding, Report, Site, Stats, Verdict
+from ascdist.findings import Finding, Report, Sighting, Site, Verdict
+from ascdist.phrases import counted, fold_cores
 
 # C0 and C1 controls, line separators, bidirectional overrides, and what XML or UTF-8 cannot carry.
 _HARMFUL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_CORE = re.compile(r"(aic|aiv)(\d+)(?:\.([01]))?")
 
 _MEANINGS = {
     Verdict.PROVED: "for these inputs, no legal schedule has an error",
@@ -32,30 +30,6 @@ def place(file: str, line: int) -> str:
     return f"{short_path(file)}:{line}" if line else short_path(file)
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def fold_cores(names: Iterable[str]) -> str:
-    """`aiv0.0 to aiv31.1` is every AIV between the two; `aiv0.1, aiv1.1, ..., aiv31.1` is one of each block."""
-    matches = {name: _CORE.fullmatch(name) for name in names}
-    cores = sorted((match[1], int(match[2]), int(match[3] or 0), name) for name, match in matches.items() if match)
-    parts = []
-    for _, group in groupby(cores, key=lambda core: core[0]):
-        members = list(group)
-        width = len({sub_block for _, _, sub_block, _ in members})
-        ranks = [(block * width + sub_block % width, name) for _, block, sub_block, name in members]
-        for _, run in groupby(enumerate(ranks), key=lambda entry: entry[1][0] - entry[0]):
-            run_names = [name for _, (_, name) in run]
-            if len(run_names) < 4:
-                parts += run_names
-            elif width == 1 and "." in run_names[0]:
-                parts += [*run_names[:2], "...", run_names[-1]]
-            else:
-                parts.append(f"{run_names[0]} to {run_names[-1]}")
-    return ", ".join(parts + [name for name, match in matches.items() if not match])
-
-
 def actor(site: Site) -> str:
     """Who is at a site, such as `aiv0.1 MTE3 (iteration 2)`."""
     details = [
@@ -73,13 +47,24 @@ def caption(site: Site) -> str:
 
 def remarks(finding: Finding) -> list[str]:
     """A finding's notes, then whether this run hit the fault and where else it occurs."""
-    if finding.observed:
-        parts = ["happened in this run"]
-    else:
-        parts = ["did not happen in this run, but another legal schedule has it"] if finding.witness else []
+    parts = list(finding.notes)
+    if finding.sighting:
+        parts.append(_sighted(finding.sighting))
+    elif finding.witness and finding.observed:
+        parts.append("this depends on timing, and happened in this run")
+    elif finding.witness:
+        parts.append("did not happen in this run, but another legal schedule has it")
     if len(finding.cores) > 1:
         parts.append(f"found on {len(finding.cores):,} cores: {fold_cores(finding.cores)}")
-    return list(filter(None, (*finding.notes, "; ".join(parts))))
+    return parts
+
+
+def _sighted(sighting: Sighting) -> str:
+    found = f"found in {counted(sighting.runs, 'run')}"
+    if sighting.point:
+        point = ", ".join(f"{key}={value}" for key, value in sighting.point.items())
+        found += f" at {counted(sighting.points, 'point')}, the smallest being {point}"
+    return f"{found}; it really happened in {sighting.observed_runs:,} of those runs"
 
 
 def fix_title(finding: Finding) -> str:
@@ -96,17 +81,30 @@ def meaning(report: Report) -> str:
     return _MEANINGS[report.verdict] + (warned and f" ({warned})")
 
 
-def totals(stats: Stats) -> list[str]:
-    return [
-        counted(stats.launches, "launch", "launches"),
-        counted(stats.instructions, "instruction"),
-        counted(stats.arrives, "arrive"),
-        counted(stats.processes, "process", "processes") if stats.processes else "inline",
-        f"{stats.seconds:.2f} s",
-    ]
+def totals(report: Report) -> list[str]:
+    """How the run was set up, and how big it was."""
+    stats, stress = report.stats, report.stress
+    if stress:
+        parts = [
+            f"{counted(stress.runs, 'run')} at {counted(stress.points, 'point')}",
+            stress.failed_runs and f"{stress.failed_runs:,} failed at {counted(stress.failed_points, 'point')}",
+            stress.arrive_orders and counted(stress.arrive_orders, "order") + " of arrives",
+            counted(stats.instructions, "instruction"),
+        ]
+    else:
+        parts = [
+            report.config.get("chip") and f"chip {report.config['chip']}",
+            report.seed is not None and f"seed {report.seed}",
+            counted(stats.launches, "launch", "launches"),
+            counted(stats.instructions, "instruction"),
+            stats.arrives and counted(stats.arrives, "arrive"),
+            stats.processes > 1 and counted(stats.processes, "process", "processes"),
+        ]
+    return [str(part) for part in (*parts, f"{stats.seconds:.2f} s") if part]
 
 
-def setting(report: Report) -> list[str]:
-    """The chip and the seed, where the run had them."""
-    chip = report.config.get("chip")
-    return [f"chip {chip}"] * (chip is not None) + [f"seed {report.seed}"] * (report.seed is not None)
+def run_notes(report: Report) -> list[str]:
+    stress = report.stress
+    if stress and stress.stopped:
+        return [*report.notes, f"Stopped after {stress.runs:,} of {stress.planned_runs:,} runs: {stress.stopped}"]
+    return report.notes

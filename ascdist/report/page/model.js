@@ -33,10 +33,13 @@ class Run {
     this.laneNumbers = new Int32Array(this.step.length);
     this.seats = this.physical.map(() => []);
     this.extent = Math.max(this.horizon, 1);
-    for (const core of this.cores) core.alike = [];
+    for (const step of this.steps) {
+      // Ever shorter labels for a narrow box, whose colour already tells a set from a wait.
+      const [verb, ...object] = step.title.split(",")[0].split(" ");
+      step.names = [step.title, step.title.split(",")[0], object.join(" "), verb, verb.split("_").pop()].filter(Boolean);
+    }
     for (const core of this.cores) {
       core.leader = this.cores[core.leader];
-      core.leader.alike.push(core);
       this.seats[core.physical].push(core);
       core.lanes.forEach((lane, rank) => {
         this.laneNumbers.fill(this.lanes.length, lane.first, lane.last);
@@ -56,9 +59,15 @@ class Run {
     return this.steps[this.step[instruction]];
   }
 
-  /** The middle of an instruction's last step: where arrows and markers attach. */
+  /** The middle of an instruction's last step: where markers attach. */
   moment(instruction) {
     return this.end[instruction] - 0.5;
+  }
+
+  /** When an instruction stops being blocked. Work never is. */
+  passed(instruction) {
+    if (this.state[instruction] === STUCK) return this.end[instruction];
+    return this.stepOf(instruction).category === "work" ? this.start[instruction] : this.end[instruction] - 1;
   }
 
   /** The same instruction on the core that stands for this one's, or -1 if it ran at another time there. */

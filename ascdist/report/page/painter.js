@@ -1,8 +1,10 @@
-// Draws the rows in view. The work for a lane is bounded by its width in pixels, not by its instructions.
+// Draws the rows in view. What is drawn for a lane is bounded by its width in pixels, not by its instructions.
 
 const GUTTER = 128;
 const MOST_ARROWS = 900;
 const ARROWS_FROM = 2.5; // pixels a step
+const DENSE_COLUMN = 3; // pixels
+const DENSE_STACK = ["work", "set", "wait", "barrier", "dropped", "blocked", "stuck"];
 const STREAM_COLOURS = 6;
 const UNORDERED_KINDS = ["race", "same-pipe-hazard", "cache-hazard"];
 
@@ -220,7 +222,7 @@ class Painter extends Surface {
   instruction(at, y, height) {
     const { run } = this, step = run.stepOf(at), middle = y + height / 2, gap = this.scale > 5 ? 1 : 0;
     const [left, edge] = this.edges(run.start[at], run.end[at]), right = edge - gap;
-    const names = [step.title, step.title.split(" ")[0], step.title.split("_").pop()];
+    const { names } = step;
     if (run.state[at] === UNREACHED) {
       this.outline("barrier", left + 0.5, y + 0.5, right - left - 1, height - 1);
       return this.fitted("faint", names, left, right, middle);
@@ -229,38 +231,34 @@ class Painter extends Surface {
       this.box("stuck", left, y, right - left, height);
       return this.fitted("ink", [`${step.title}: never done`, ...names], left, right, middle, 600);
     }
-    const passed = step.category === "work" ? left : clamp(this.x(run.end[at] - 1), left, right);
+    const passed = clamp(this.x(run.passed(at)), left, right);
     if (passed > left) this.box("blocked", left, y, passed - left, height);
     this.box(step.category, passed, y, right - passed, height);
     this.fitted("ink", names, left, right, middle);
   }
 
-  /** With several steps to a pixel, each column shows how its steps divide among the categories. */
+  /** With several steps to a pixel, each column shows how its time divides among the categories. */
   denseLane(lane, y, height) {
-    const { run } = this, samples = 4, columnWidth = 2, order = ["stuck", "blocked", "barrier", "wait", "set", "work"];
-    const paths = order.map(() => new Path2D()), shares = new Uint8Array(order.length);
-    const [left, right] = this.edges(run.start[lane.first], Math.min(run.end[lane.last - 1], run.horizon));
-    let at = lane.first;
-    for (let x = Math.floor(left); x < right; x += columnWidth) {
-      shares.fill(0);
-      for (let sample = 0; sample < samples; sample++) {
-        // An irrational stride keeps the samples from locking on to one phase of a loop.
-        const time = this.from + (x - GUTTER + (columnWidth * (sample + ((x * 0.618) % 1))) / samples) / this.scale;
-        at = firstAbove(run.end, at, lane.last, time);
-        if (at === lane.last || run.start[at] > time || this.state.filter.dimmed[run.step[at]]) continue;
-        const { category } = run.stepOf(at), waiting = category !== "work" && time < run.end[at] - 1;
-        shares[order.indexOf(run.state[at] === STUCK ? "stuck" : waiting ? "blocked" : category)]++;
-      }
-      let bottom = y + height;
-      for (let rank = order.length - 1; rank >= 0; rank--) {
-        const tall = (shares[rank] * height) / samples;
-        if (tall) paths[rank].rect(x, (bottom -= tall), columnWidth, tall);
-      }
+    const { run } = this, columns = Math.ceil((this.width - GUTTER) / DENSE_COLUMN), perStep = this.scale / DENSE_COLUMN;
+    const shares = Object.fromEntries(DENSE_STACK.map((colour) => [colour, new Float32Array(columns)]));
+    const spread = (into, start, end) => {
+      const left = Math.max((start - this.from) * perStep, 0), right = Math.min((end - this.from) * perStep, columns);
+      for (let column = left | 0; column < right; column++) into[column] += Math.min(right, column + 1) - Math.max(left, column);
+    };
+    for (let at = firstAbove(run.end, lane.first, lane.last, this.from); at < lane.last && run.start[at] < this.to; at++) {
+      if (run.state[at] === UNREACHED || this.state.filter.dimmed[run.step[at]]) continue;
+      const passed = run.passed(at), stuck = run.state[at] === STUCK;
+      if (passed > run.start[at]) spread(stuck ? shares.stuck : shares.blocked, run.start[at], passed);
+      if (!stuck) spread(shares[run.stepOf(at).category], passed, run.end[at]);
     }
-    order.forEach((colour, rank) => {
+    const filled = new Float32Array(columns);
+    for (const colour of DENSE_STACK) {
       this.pen.fillStyle = this.theme(colour);
-      this.pen.fill(paths[rank]);
-    });
+      shares[colour].forEach((share, column) => {
+        const top = y + height * (1 - (filled[column] += share));
+        if (share > 0) this.pen.fillRect(GUTTER + column * DENSE_COLUMN, top, DENSE_COLUMN, share * height);
+      });
+    }
   }
 
   counter({ counter, height }, top) {
@@ -277,7 +275,7 @@ class Painter extends Surface {
         const over = value > run.counterLimit, width = Math.max(right - left, 1);
         this.box(over ? "stuck" : "counter", left, floor - value * unit, width, value * unit);
         this.box(over ? "error" : "cross-arrow", left, floor - value * unit, width, 1);
-        if (width > 16) this.text("ink", String(value), left + 3, floor - 5);
+        if (width > 16) this.text("ink", String(value), left + 3, value * unit > 12 ? floor - 6 : floor - value * unit - 6);
       }
       at = next;
     }
@@ -308,19 +306,20 @@ class Painter extends Surface {
   }
 
   arrow(waiter, colour, thickness = 1) {
-    const { run, pen } = this, sender = run.releasers[waiter], reach = ROW_HEIGHTS.lane / 2 - 2;
-    const toX = this.x(run.moment(waiter)), toMiddle = this.middleOf(waiter), senderMiddle = this.middleOf(sender);
+    const { run, pen } = this, sender = run.releasers[waiter], inset = Math.min(6, this.scale / 2);
+    const toX = this.x(run.passed(waiter)) + inset, toMiddle = this.middleOf(waiter), senderMiddle = this.middleOf(sender);
     // From a lane that is not shown, only the arrow's head is drawn.
     const hidden = Number.isNaN(senderMiddle), way = hidden || senderMiddle <= toMiddle ? 1 : -1;
-    const toY = toMiddle - way * reach, fromX = hidden ? toX : this.x(run.moment(sender));
-    const fromY = hidden ? toY - 9 : senderMiddle + way * reach, bend = way * clamp(Math.abs(toY - fromY) / 2, 7, 40);
-    const style = this.theme(colour ?? (run.laneOf(sender).core === run.laneOf(waiter).core ? "arrow" : "cross-arrow"));
-    Object.assign(pen, { strokeStyle: style, fillStyle: style, lineWidth: thickness });
+    const toY = toMiddle - way * (ROW_HEIGHTS.lane / 2 - 3), fromX = hidden ? toX : this.x(run.end[sender]) - inset;
+    const fromY = hidden ? toY - 9 : senderMiddle, bend = way * clamp(Math.abs(toY - fromY) / 2, 8, 40);
+    const head = clamp(this.scale / 4, 2, 3);
+    colour ??= run.laneOf(sender).core === run.laneOf(waiter).core ? "arrow" : "cross-arrow";
+    Object.assign(pen, { strokeStyle: this.theme(colour), lineWidth: thickness });
     pen.beginPath();
     pen.moveTo(fromX, fromY);
     pen.bezierCurveTo(fromX, fromY + bend, toX, toY - bend, toX, toY);
     pen.stroke();
-    const head = clamp(this.scale / 4, 2, 3);
+    this.disc(colour, fromX, fromY, hidden ? 0 : head - 1);
     pen.beginPath();
     for (const [dx, dy] of [[0, 3], [-head, -2], [head, -2]]) pen.lineTo(toX + dx, toY + way * dy);
     pen.fill();

@@ -1,7 +1,7 @@
 // Which rows the timeline has, top to bottom, under the filter, the folding and the chosen finding.
 
 const AXIS_HEIGHT = 22;
-const ROW_HEIGHTS = { chip: 24, core: 24, lane: 21, marker: 22, counter: 26, unstarted: 20, gap: 6 };
+const ROW_HEIGHTS = { chip: 24, core: 24, lane: 22, marker: 22, counter: 26, unstarted: 20, gap: 6 };
 const CHIP_HEIGHT = 230;
 
 /** Words that name cores or pipes choose lanes; any other word picks out instructions. */

@@ -1,6 +1,6 @@
 // What the reader has chosen to see, and what lies under the pointer.
 
-const STEP_WIDTH = { readable: 66, most: 220 }; // pixels
+const STEP_WIDTH = { readable: 70, most: 220 }; // pixels
 
 class View {
   constructor(run, scroller) {
