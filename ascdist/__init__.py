@@ -5,13 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ascdist.errors import InputError
+    from ascdist.replaying import replay
     from ascdist.result import Result
     from ascdist.runner import run
+    from ascdist.stress.campaign import run_stress
 
-__all__ = ["InputError", "Result", "run"]
+__all__ = ["InputError", "Result", "replay", "run", "run_stress"]
 
 # Imported on use, so that `--help` and the pytest plugin do not pay for NumPy.
-_HOMES = {"InputError": "ascdist.errors", "Result": "ascdist.result", "run": "ascdist.runner"}
+_HOMES = {
+    "InputError": "ascdist.errors",
+    "Result": "ascdist.result",
+    "replay": "ascdist.replaying",
+    "run": "ascdist.runner",
+    "run_stress": "ascdist.stress.campaign",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -140,7 +140,7 @@ class Finding(Struct, kw_only=True):
     """Every core on which the first site has this finding."""
     count: int = 1
     subject: str = ""
-    """What a finding with no source line is about, such as a tensor, where its message varies from run to run."""
+    """What tells this finding from others where source lines cannot, such as the tensor of a wrong result."""
     sighting: Sighting | None = None
     """Only in a stress report."""
 
@@ -148,7 +148,7 @@ class Finding(Struct, kw_only=True):
     def identity(self) -> tuple[object, ...]:
         """Findings with one identity are one bug: same kind, same source lines with their callers."""
         places = frozenset((site.file, site.line, tuple(site.stack)) for site in self.sites)
-        return self.kind, self.severity, places or self.subject or self.message
+        return self.kind, self.severity, self.subject or places or self.message
 
 
 class Reason(Struct, frozen=True):
@@ -193,6 +193,8 @@ class Report(Struct, kw_only=True):
     """About the run as a whole: injected faults, rules that matched nothing, faults that may lie beyond."""
     stats: Stats = field(default_factory=Stats)
     stress: StressFigures | None = None
+    workdir: str = ""
+    """Where a `program` ran, since it may open files by relative paths."""
 
     @property
     def errors(self) -> list[Finding]:

@@ -1,11 +1,19 @@
 """The `ascdist` command."""
 
 import os
+import sys
+
+INTERRUPTED = 130
 
 
 def main() -> None:
     # One BLAS pool in each of a hundred processes costs more than the whole run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from launcher.commands import ascdist
+    try:
+        from launcher.commands import run_command
 
-    ascdist()
+        status = run_command(sys.argv[1:])
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        status = INTERRUPTED
+    sys.exit(status)

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from ascdist.config import bounds
 from ascdist.config.schema import Config
 from ascdist.config.spelling import loose, shown
+from ascdist.config.storing import stored_config
 from ascdist.config.yaml_text import KeyPath, dotted, input_error, parse_yaml, slip_in
 from ascdist.errors import InputError
 
@@ -31,8 +32,15 @@ class Document:
     """What relative paths start from."""
     places: dict[KeyPath, str] = field(default_factory=dict)
     """Where each value was given: `file:line`, or the name of an override."""
+    pinned: frozenset[str] = frozenset()
+    """The dotted keys that were overridden, which a sweep then leaves alone."""
     added_params: frozenset[str] = frozenset()
     """Parameters that only an override gave. One that nothing uses is a misspelling."""
+
+    @staticmethod
+    def of(config: Config) -> "Document":
+        """Reads back as this config, with its functions and arrays."""
+        return Document(stored_config(config, describe=lambda value: value), os.getcwd())
 
     def place(self, path: KeyPath) -> str:
         return next((self.places[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.places), "")
@@ -60,17 +68,19 @@ class Document:
         path: KeyPath = (_key_in(node, (), parts[0], place),)
         first_new: KeyPath = ()
         for part in parts[1:]:
-            child = node[path[-1]] if isinstance(node, list) else node.get(path[-1])
+            key: Any = path[-1]
+            child = node[key] if isinstance(node, list) else node.get(key)
             if child is None:
                 child, first_new = {}, first_new or path
             elif not isinstance(child, dict | list):
                 raise input_error(place, path, f"{shown(child)} has no key `{part}`")
-            node[path[-1]] = node = child.copy()
+            node[key] = node = child.copy()
             path += (_key_in(node, path, part, place),)
         node[path[-1]] = value
         places = {known: where for known, where in self.places.items() if known[: len(path)] != path}
         added = {str(name) for name in path[1:2] if path[0] == "params" and name not in (self.data.get("params") or ())}
-        return Document(data, self.folder, places | {first_new or path: place}, self.added_params | added)
+        places[first_new or path] = place
+        return Document(data, self.folder, places, self.pinned | {dotted(path)}, self.added_params | added)
 
 
 def _key_in(node: dict[str, Any] | list[Any], path: KeyPath, part: str, place: str) -> str | int:
@@ -91,7 +101,7 @@ def read_document(target: Target) -> Document:
     file = os.fspath(target)
     if file.endswith(PROGRAM_SUFFIXES):
         return Document({"program": os.path.abspath(file)}, os.getcwd())
-    data, lines, anchor_holders = parse_yaml(_read(file), file)
+    data, lines, anchor_holders = parse_yaml(read_file(file, bounds.CONFIG_BYTES, "a config"), file)
     if not isinstance(data, dict):
         slip = slip_in(data) if isinstance(data, str) else ""
         raise InputError(
@@ -118,16 +128,16 @@ def missing_file(path: str) -> str:
     return f"there is no file {path}" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
 
 
-def _read(file: str) -> bytes:
+def read_file(file: str, most_bytes: int, what: str) -> bytes:
     try:
         with open(file, "rb") as stream:
-            content = stream.read(bounds.CONFIG_BYTES + 1)
+            content = stream.read(most_bytes + 1)
     except (FileNotFoundError, IsADirectoryError):
         raise InputError(missing_file(file)) from None
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {file}: {error}") from None
-    if len(content) > bounds.CONFIG_BYTES:
-        raise InputError(f"{file}: a config may have at most {bounds.CONFIG_BYTES:,} bytes")
+    if len(content) > most_bytes:
+        raise InputError(f"{file}: {what} may have at most {most_bytes:,} bytes")
     return content
 
 
@@ -141,7 +151,7 @@ def _plain(value: Any, path: KeyPath) -> Any:
         return {str(key): _plain(item, (*path, str(key))) for key, item in value.items()}
     if isinstance(value, range) and len(value) > bounds.VALUES:
         raise InputError(f"{dotted(path)}: {bounds.TOO_MANY_VALUES}")
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, list | tuple | range) and not hasattr(value, "_fields"):
         return [_plain(item, (*path, index)) for index, item in enumerate(value)]
     if isinstance(value, PurePath):
         return str(value)

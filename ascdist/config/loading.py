@@ -39,15 +39,14 @@ def build_config(document: Document) -> Config:
     root = Entry(substitution.document, (), substitution.document.data)
     given = root.keyed(CONFIG_KEYS)
     keys = {key: read(given[key]) for key, read in _READERS.items() if key in given}
-    tensors, params = keys.get("tensors", {}), keys.get("params", {})
+    keys["sweep"] = read_sweep(document)
+    tensors = keys.get("tensors", {})
     if "streams" in given:
         keys["streams"] = read_streams(given["streams"], tensors)
     _check_what_runs(root, given, keys)
     if "expect" in given:
         keys["expect"] = read_expectations(given["expect"], tensors)
-    if "sweep" in given:
-        keys["sweep"] = read_sweep(given["sweep"], params)
-    streams = None if _sweeps_launches(keys.get("sweep", {}), substitution.uses) else keys.get("streams") or None
+    streams = None if _sweeps_launches(keys["sweep"], substitution.uses) else keys.get("streams") or None
     if "delays" in given:
         keys["delays"] = read_delays(given["delays"], streams)
     if "faults" in given:

@@ -41,15 +41,8 @@ def read_delays(section: Entry, streams: Streams | None) -> tuple[Delay, ...]:
 
 def read_faults(section: Entry, streams: Streams | None) -> tuple[Fault, ...]:
     readers = {"do": lambda entry: entry.choice("a fault", ("drop", "duplicate", "kill"))} | _match_readers(streams)
-    faults = []
-    for entry in section.listed():
-        fault = entry.section(Fault, readers, required=("do",))
-        if fault.do != "kill" and fault.at != "arrive":
-            if fault.at is not None:
-                raise entry.child("at").wrong(f"`{fault.do}` works on arrives only, so this must be `arrive`")
-            fault = entry.holding(entry.value | {"at": "arrive"}).section(Fault, readers)
-        faults.append(fault)
-    return tuple(faults)
+    readers["at"] = lambda entry: entry.choice("a step that a fault can strike", STEPS[1:])
+    return tuple(entry.section(Fault, readers, required=("do",)) for entry in section.listed())
 
 
 def read_allowances(section: Entry) -> tuple[Allowance, ...]:

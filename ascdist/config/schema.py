@@ -14,9 +14,11 @@ class Section(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
 
 class Tensor(Section, frozen=True, kw_only=True):
     dtype: str = "float32"
+    """The type of its elements."""
     shape: tuple[int, ...]
+    """Its size in each dimension."""
     init: Any = 0
-    """A number, `arange`, `random`, a .npy or .bin file, or from Python an array."""
+    """A number, `arange`, `random`, a list, a .npy or .bin file, or from Python an array."""
 
 
 class KernelLaunch(Section, frozen=True, kw_only=True):
@@ -25,7 +27,9 @@ class KernelLaunch(Section, frozen=True, kw_only=True):
     type: str | None = None
     """Default: the kernel's own."""
     blocks: int = 1
+    """How many blocks run the kernel."""
     batchmode: bool | None = None
+    """The launch waits until all of its cores are free. Default: the kernel's own setting."""
     args: dict[str, Any] | list[Any] = []
     """By name or by position. A string names a tensor."""
 
@@ -34,7 +38,9 @@ class Expectation(Section, frozen=True, kw_only=True):
     value: Any
     """A number, a .npy or .bin file, or from Python an array."""
     rtol: float | None = None
+    """The relative tolerance. The default suits the dtype."""
     atol: float | None = None
+    """The absolute tolerance. The default suits the dtype."""
 
 
 class Fault(Match, frozen=True, kw_only=True):
@@ -60,28 +66,41 @@ class Limits(Section, frozen=True, kw_only=True):
 
 class Config(Section, frozen=True, kw_only=True):
     chip: str | None = None
-    """Only a program that calls `set_platform` may leave it out."""
+    """a2, a3, 950 or a SKU. Only a pyasc script, which can call `set_platform`, may leave it out."""
     ai_cores: int | None = None
+    """Physical groups of one AIC and two AIVs. Default: the chip's."""
     auto_sync: bool | None = None
+    """The compiler's inserted sync (H43). Default: the kernel's own setting, else true."""
     engine: Literal["processes", "inline"] = "processes"
+    """A process for each core, or the whole chip in one process and in virtual time."""
     seed: int | None = None
     """Turns chaos on."""
     params: dict[str, Any] = {}
+    """Values that `$name` stands for, anywhere in the config."""
     tensors: dict[str, Tensor] = {}
+    """The tensors in GM, by name."""
     streams: dict[str, list[KernelLaunch]] = {}
+    """Launches on one stream run in order; streams run side by side."""
     program: str | None = None
     """A pyasc script or an Ascend C program, in place of `tensors` and `streams`."""
     argv: tuple[str, ...] = ()
+    """The program's arguments."""
     defines: dict[str, Any] = {}
     """C++ macros, as with -D."""
     include: tuple[str, ...] = ()
     """C++ include folders, as with -I."""
     expect: dict[str, Expectation] = {}
+    """What tensors must hold at the end."""
     delays: tuple[Delay, ...] = ()
+    """Steps to hold back, for a time or until nothing else can move."""
     faults: tuple[Fault, ...] = ()
+    """Signals to drop or duplicate, and cores to kill. These are not legal schedules."""
     allow: tuple[Allowance, ...] = ()
+    """Errors to report as warnings."""
     sweep: dict[str, list[Any]] = {}
+    """Dotted keys, and the values that `ascdist stress` gives each."""
     limits: Limits = field(default_factory=Limits)
+    """When a run is given up as `incomplete`."""
     places: dict[str, str] = {}
     """Filled by the loader: the `file:line` of each key that is checked later, such as `streams.main.0.args`."""
 

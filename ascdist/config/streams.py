@@ -8,7 +8,8 @@ from ascdist.config.document import PROGRAM_SUFFIXES
 from ascdist.config.entry import Entry, Reader
 from ascdist.config.schema import KernelLaunch, Tensor
 from ascdist.config.spelling import number_in, shown, suggestion, truth_in
-from ascdist.config.tensors import is_array, no_such_tensor
+from ascdist.config.storing import is_array
+from ascdist.config.tensors import no_such_tensor
 from ascdist.config.yaml_text import slip_in
 from ascdist.hardware.kernel_types import MOST_BLOCKS, KernelType, find_kernel_type
 

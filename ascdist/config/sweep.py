@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ascdist.config import bounds
-from ascdist.config.document import CONFIG_KEYS
+from ascdist.config.document import CONFIG_KEYS, Document
 from ascdist.config.entry import Entry
 from ascdist.config.spelling import loose, suggestion
 
@@ -14,10 +14,15 @@ _RANGE = re.compile(r"\s*(-?\d{1,18})\s*\.\.\s*(-?\d{1,18})\s*")
 _TOO_MANY = f"a sweep may have at most {bounds.SWEEP_POINTS:,} points"
 
 
-def read_sweep(section: Entry, params: dict[str, Any]) -> dict[str, list[Any]]:
+def read_sweep(document: Document) -> dict[str, list[Any]]:
+    """Needs no other key to be right, since a point of the sweep may be what gives it."""
+    given = Entry(document, (), document.data).keyed(CONFIG_KEYS)
+    if "sweep" not in given:
+        return {}
+    params = {name: entry.value for name, entry in given["params"].named().items()} if "params" in given else {}
     sweep: dict[str, list[Any]] = {}
     swept_keys = [key for key in CONFIG_KEYS if key not in ("sweep", "seed")]
-    for key, entry in _axes(section, ""):
+    for key, entry in _axes(given["sweep"], ""):
         first = re.split(r"[.\[]", key)[0]
         if loose(first) == "seed":
             raise entry.wrong("seeds are not swept; `ascdist stress --seed FIRST --runs N` chooses them")
@@ -27,6 +32,8 @@ def read_sweep(section: Entry, params: dict[str, Any]) -> dict[str, list[Any]]:
             raise entry.wrong(f"unknown key{guess or suggestion(key, choices)}")
         if key in sweep:
             raise entry.wrong("this key is repeated")
+        if isinstance(entry.value, str) and entry.value.startswith("$"):
+            entry = entry.holding(params.get(entry.value[1:], entry.value))
         sweep[key] = [value for item in entry.listed() for value in _values(item)]
         if not sweep[key]:
             raise entry.wrong("there are no values to sweep")

@@ -5,9 +5,10 @@ import re
 from typing import Any
 
 from ascdist.config import bounds
-from ascdist.config.entry import Entry
+from ascdist.config.entry import Entry, Reader
 from ascdist.config.schema import Expectation, Tensor
 from ascdist.config.spelling import loose, number_in, shown, suggestion
+from ascdist.config.storing import is_array
 
 DTYPE_BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "float64": 8, "bool": 1} | {
     f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
@@ -42,7 +43,7 @@ def read_expectations(section: Entry, tensors: dict[str, Tensor]) -> dict[str, E
         if name not in tensors:
             raise entry.wrong(no_such_tensor(name, tensors))
         if isinstance(entry.value, dict):
-            readers = {"value": _values, "rtol": Entry.number, "atol": Entry.number}
+            readers: dict[str, Reader] = {"value": _values, "rtol": Entry.number, "atol": Entry.number}
             expectations[name] = entry.section(Expectation, readers, required=("value",))
         elif entry.value is not None:
             expectations[name] = Expectation(value=_values(entry))
@@ -53,14 +54,10 @@ def no_such_tensor(name: str, tensors: dict[str, Tensor]) -> str:
     return f"there is no tensor {shown(name)} under `tensors`{suggestion(name, tensors)}"
 
 
-def is_array(value: Any) -> bool:
-    return hasattr(value, "shape") and hasattr(value, "dtype") and not isinstance(value, type)
-
-
 def _tensor(entry: Entry) -> Tensor:
     given = {"init": entry.value} if is_array(entry.value) else entry.value
-    if isinstance(given, dict) and is_array(array := given.get("init")):
-        entry = entry.holding({"dtype": array.dtype, "shape": list(array.shape)} | given)
+    if isinstance(given, dict) and is_array(given.get("init")):
+        entry = entry.holding({"dtype": given["init"].dtype, "shape": list(given["init"].shape)} | given)
     readers = {"shape": _shape, "dtype": _dtype, "init": lambda init: _values(init, GENERATED)}
     return entry.section(Tensor, readers, required=("shape",))
 

@@ -4,6 +4,7 @@ Scalars follow YAML 1.2, where PyYAML's own constructor follows 1.1 and would re
 `010` as eight and a tensor named `on` as true.
 """
 
+import json
 import re
 from collections import Counter
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _STANDARD_TAG = re.compile(r"tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge|timestamp|value|yaml)")
 _SLIPS = {
     r"^ *\t": "YAML is indented with spaces, not tabs",
-    r"^[^#]*[\uff1a\uff0c\u3000\u00a0\u3010\u3011\uff5b\uff5d]": "this line has full-width punctuation or a special space",
+    r"^[^#]*[\uff1a\uff0c\u3000\u00a0\u3010\u3011\uff5b\uff5d]": "it has full-width punctuation or a special space",
     r"^[^#]*:\s*\*(?!\w)": 'a value that starts with `*` needs quotes, as in "*"',
     r'^[^#]*"[^"]*\\': "a backslash in double quotes starts an escape, so write paths with `/`",
     r"^[^#]*\$\{": "text with `${name}` needs quotes inside brackets",
@@ -63,6 +64,17 @@ def parse_yaml(text: bytes, name: str) -> Parsed:
     return Parsed(value, builder.lines, {key.value for key, node in pairs if builder.is_reused(node)})
 
 
+def flow_text(value: Any) -> str:
+    """One line of YAML that reads back as this value."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{flow_text(key)}: {flow_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(flow_text, value)) + "]"
+    if isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w./-]*", value) and value.lower() not in _WORDS:
+        return value
+    return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False, default=str)
+
+
 def slip_in(line: str) -> str:
     """The end of a message about a line, if it shows a common slip of the keyboard."""
     return next((f" ({hint})" for pattern, hint in _SLIPS.items() if re.search(pattern, line[:500])), "")
@@ -73,7 +85,7 @@ def _check_nesting(text: bytes, name: str) -> None:
     depth = 0
     for event in yaml.parse(text, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > bounds.NESTING:
+        if depth > bounds.NESTING and event.start_mark:
             raise InputError(f"{name}:{event.start_mark.line + 1}: {bounds.TOO_DEEP}")
 
 

@@ -1,5 +1,7 @@
 """Compares a tensor with what the config expects of it."""
 
+import os
+
 import numpy as np
 
 from ascdist.config.schema import Expectation, Tensor
@@ -39,6 +41,8 @@ class ExpectedTensor:
             observed=True,
             message=f"{element} is {actual[first]!s}, but {expected[first]!s} is expected: "
             f"{len(unequal):,} of {actual.size:,} elements differ{tolerance}",
-            sites=[Site(file=file, line=int(line), label=f"expects `{self.name}`")] if line.isdigit() else [],
+            sites=[Site(file=os.path.abspath(file), line=int(line), label=f"expects `{self.name}`")]
+            if line.isdigit()
+            else [],
             subject=self.name,
         )

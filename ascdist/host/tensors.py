@@ -3,6 +3,7 @@
 import math
 import os
 import zlib
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,7 @@ _RANDOM_INTEGERS = 100
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        import_module("ml_dtypes")  # It teaches NumPy the name.
     return np.dtype(name)
 
 

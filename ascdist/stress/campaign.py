@@ -1,0 +1,152 @@
+"""Hands out the jobs of a stress run, and gathers their tallies."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from ascdist.config.document import Document, Target
+from ascdist.config.loading import open_document
+from ascdist.config.schema import Config
+from ascdist.errors import InputError
+from ascdist.hardware.chips import MOST_AI_CORES
+from ascdist.hardware.pipes import Role
+from ascdist.host.packing import Packer
+from ascdist.runner import prepare
+from ascdist.stress.grid import blaming, grid
+from ascdist.stress.jobs import Job, run_job
+from ascdist.stress.pool import LocalPool
+from ascdist.stress.summary import StressResult, summarise
+from ascdist.stress.tally import Run, Tally, tally_of_refusal
+
+_JOB_MICROSECONDS = 200_000
+"""Long enough to hide the cost of sending a job, short enough to share the work evenly."""
+_JOBS_A_WORKER = 2
+_TICK_SECONDS = 0.1
+_SECONDS_TO_RETURN = 1.0
+_MOST_PROCESSES = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    runs: int = 100
+    """Seeds at each point, counted up from the config's `seed` or else from 0."""
+    seconds: float | None = None
+    """The time budget."""
+    stop_at_first: bool = False
+    workers: int | None = None
+    """Default: one for each CPU."""
+
+    def __post_init__(self) -> None:
+        for name, value in (("runs", self.runs), ("seconds", self.seconds), ("workers", self.workers)):
+            if value is not None and not value > 0:
+                raise InputError(f"`{name}` must be above 0, but is {value}")
+
+
+def run_stress(
+    target: Target,
+    *,
+    runs: int = Plan.runs,
+    seconds: float | None = None,
+    stop_at_first: bool = False,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    **overrides: Any,
+) -> StressResult:
+    """Runs `runs` chaos seeds at every point of the config's `sweep`. Other keywords override its keys."""
+    plan = Plan(runs=runs, seconds=seconds, stop_at_first=stop_at_first, workers=workers)
+    return Campaign(open_document(target).overridden(overrides), plan).run(executor)
+
+
+class Campaign:
+    """Making one checks and builds every point, and raises `InputError`, before any process starts."""
+
+    def __init__(self, document: Document, plan: Plan) -> None:
+        self.plan = plan
+        self.points = grid(document)
+        for point in self.points:
+            with blaming(point.settings):
+                prepare(point.config)
+        self.planned_runs = plan.runs * len(self.points)
+        self.tally = Tally()
+        self.stopped = ""
+        self._seeds_a_job = [1] * len(self.points)
+        self._workers = min(plan.workers or self._default_workers(), self.planned_runs)
+
+    def stop(self, why: str) -> None:
+        """Ends the run soon, and keeps what it has. A signal handler or another thread may call this."""
+        self.stopped = self.stopped or why
+
+    def run(self, executor: Executor | None = None, on_tick: Callable[[], None] = lambda: None) -> StressResult:
+        """Without an executor it uses this machine's CPUs. `on_tick` is called several times a second."""
+        started = time.monotonic()
+        jobs, pending = self._jobs(), dict[Future[Tally], Job]()
+        with nullcontext(executor) if executor else closing(LocalPool(self._workers)) as pool:
+            while not self.stopped:
+                # After the first error, jobs that are already out still end: they may hold a smaller point.
+                has_error = self.plan.stop_at_first and bool(self.tally.failed_points)
+                while not has_error and len(pending) < _JOBS_A_WORKER * self._workers and (job := next(jobs, None)):
+                    pending[_submitted(pool, job)] = job
+                if not pending:
+                    self.stop("an error was found" if has_error else "a worker was interrupted")
+                self._gather(pending, wait(pending, _TICK_SECONDS, FIRST_COMPLETED).done)
+                on_tick()
+                if self.plan.seconds and time.monotonic() - started > self.plan.seconds:
+                    self.stop(f"the time budget of {self.plan.seconds:g} s was spent")
+            if isinstance(pool, LocalPool):
+                pool.interrupt()
+                self._gather(pending, wait(pending, _SECONDS_TO_RETURN).done)
+            else:
+                for future in pending:
+                    future.cancel()
+        return summarise(self.tally, self.points, self.planned_runs, self.stopped, time.monotonic() - started)
+
+    def _jobs(self) -> Iterator[Job]:
+        """Every point gets one seed, smallest first, before any gets more: that run alone finds most faults."""
+        packer = Packer()
+        firsts = (point.config.seed or 0 for point in self.points)
+        left = deque((number, range(first, first + self.plan.runs)) for number, first in enumerate(firsts))
+        while left:
+            number, seeds = left.popleft()
+            share = min(self._seeds_a_job[number], max(self.planned_runs // (_JOBS_A_WORKER * self._workers), 1))
+            if seeds[share:]:
+                left.append((number, seeds[share:]))
+            config: Any = self.points[number].config
+            yield Job(number, packer.pack(config, "config"), seeds[:share], self.plan.stop_at_first)
+
+    def _gather(self, pending: dict[Future[Tally], Job], done: set[Future[Tally]]) -> None:
+        for future in done:
+            job = pending.pop(future)
+            try:
+                tally = future.result()
+            except BrokenExecutor:
+                self.stop(why := "a worker process died")
+                tally = tally_of_refusal(Run(job.point, job.seeds[0]), f"{why}, as when a kernel crashes inline")
+            self.tally.absorb(tally)
+            if spent := tally.totals["microseconds"]:
+                self._seeds_a_job[job.point] = max(_JOB_MICROSECONDS * tally.runs // spent, 1)
+
+    def _default_workers(self) -> int:
+        processes = max(_processes(point.config) for point in self.points)
+        return max(min(len(os.sched_getaffinity(0)), _MOST_PROCESSES // processes), 1)
+
+
+def _submitted(pool: Executor, job: Job) -> Future[Tally]:
+    try:
+        return pool.submit(run_job, job)
+    except BrokenExecutor as error:
+        failed = Future[Tally]()
+        failed.set_exception(error)
+        return failed
+
+
+def _processes(config: Config) -> int:
+    """At most this many serve one worker."""
+    if config.engine == "inline":
+        return 1
+    blocks = sum(launch.blocks for launches in config.streams.values() for launch in launches) or MOST_AI_CORES
+    return len(Role) * min(blocks, config.ai_cores or MOST_AI_CORES) + 1

@@ -1,0 +1,82 @@
+"""A share of the work, and what a worker keeps warm from one share to the next."""
+
+import pickle
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from msgspec import structs
+
+from ascdist.config.schema import Config
+from ascdist.engines import Engine
+from ascdist.errors import InputError
+from ascdist.host.program import HostProgram
+from ascdist.runner import execute, prepare, start_engine
+from ascdist.stress.tally import Run, Tally, tally_of, tally_of_refusal
+
+_WARM_POINTS = 32
+
+
+@dataclass(frozen=True)
+class Job:
+    point: int
+    config: bytes
+    """Pickled, with the user's Python functions by value."""
+    seeds: range
+    stop_at_first: bool = False
+
+
+class Bench(threading.local):
+    """One worker's engines and prepared programs."""
+
+    def __init__(self) -> None:
+        self.running = False
+        self.interrupted = False
+        """Set from a signal handler. The run in hand is then dropped, since the signal may have caused its faults."""
+        self._engines: dict[str, Engine] = {}
+        self._prepared: Callable[[bytes], tuple[Config, HostProgram]] = lru_cache(_WARM_POINTS)(_prepare)
+
+    def run(self, job: Job, into: Tally) -> None:
+        for seed in job.seeds:
+            if self.interrupted or (job.stop_at_first and into.failed_points):
+                return
+            tally = self._run_one(job, Run(job.point, seed))
+            if not self.interrupted:
+                into.absorb(tally)
+
+    def close(self) -> None:
+        while self._engines:
+            self._engines.popitem()[1].close()
+
+    def _run_one(self, job: Job, run: Run) -> Tally:
+        try:
+            self.running = True
+            config, program = self._prepared(job.config)
+            if config.engine not in self._engines:
+                self._engines[config.engine] = start_engine(config, fork=True)
+            return tally_of(
+                run, execute(structs.replace(config, seed=run.seed), self._engines[config.engine], program=program)
+            )
+        except InputError as error:
+            return tally_of_refusal(run, str(error))
+        finally:
+            self.running = False
+
+
+BENCH = Bench()
+
+
+def run_job(job: Job) -> Tally:
+    """What an executor calls. An interrupt keeps the runs that had ended."""
+    tally = Tally()
+    try:
+        BENCH.run(job, tally)
+    except KeyboardInterrupt:
+        BENCH.close()
+    return tally
+
+
+def _prepare(pickled: bytes) -> tuple[Config, HostProgram]:
+    config = pickle.loads(pickled)
+    return config, prepare(config)
