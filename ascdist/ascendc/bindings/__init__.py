@@ -1,0 +1,1 @@
+"""What headers call when C++ and the Python API differ by more than a line. A header names it `bindings.MODULE`."""

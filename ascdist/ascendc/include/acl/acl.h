@@ -1,0 +1,2 @@
+// The host's runtime. Its declarations are in ascdist/acl.h.
+#pragma once
