@@ -16,6 +16,7 @@ from ascdist.timeline import NEVER, CoreTimes, Timeline
 
 TIME_AXIS = "Time counts instructions along the longest path of one legal schedule. It is not a cycle estimate."
 TRUNCATED = "Later launches were left out of the timeline, to bound its size."
+_RUN_ON = 4
 
 
 class Category(StrEnum):
@@ -85,9 +86,24 @@ def is_stuck(core: CoreTimes) -> bool:
     return bool((core.end == NEVER).any()) or core.record.spinning is not None
 
 
+def last_step(timeline: Timeline) -> int:
+    """When the last instruction that ever ends is done."""
+    return max((int(core.end.max(initial=0)) for core in timeline.cores), default=0)
+
+
 def horizon(timeline: Timeline) -> int:
     """Where the drawing ends: far enough beyond the last step that what never ends is seen to run on."""
-    return timeline.duration + (max(4, timeline.duration // 12) if any(map(is_stuck, timeline.cores)) else 0)
+    return max(timeline.duration, last_step(timeline) + _RUN_ON * any(map(is_stuck, timeline.cores)))
+
+
+def seats(timeline: Timeline) -> list[tuple[int, int]]:
+    """When each core was held. A block keeps all its cores for as long as one of them is stuck."""
+    stuck = {(core.record.launch, core.record.block) for core in timeline.cores if is_stuck(core)}
+    end = horizon(timeline)
+    return [
+        (int(core.seated[0]), end if (core.record.launch, core.record.block) in stuck else int(core.seated[1]))
+        for core in timeline.cores
+    ]
 
 
 def launch_title(launch: Launch) -> str:

@@ -34,7 +34,7 @@ class State(IntEnum):
 def page_data(report: Report, timeline: Timeline) -> Json:
     located = [[lanes.locate(site, timeline) for site in finding.sites] for finding in report.findings]
     page = _Page(timeline, filter(None, (found for sites in located for found in sites)))
-    cores = [page.add_core(number) for number in range(len(timeline.cores))]
+    cores = [page.add_core(number) | {"seated": seat} for number, seat in enumerate(lanes.seats(timeline))]
     for counter in timeline.counters:
         cores[counter.core]["counters"].append(page.add_counter(counter.name, counter.times, counter.values))
     page.add_arrows()
@@ -63,7 +63,7 @@ def page_data(report: Report, timeline: Timeline) -> Json:
         "unstarted": [{"launch": launch.number, "text": text} for launch, text in lanes.unstarted(timeline)],
         "physical": list(map(physical_name, range(max((core["physical"] + 1 for core in cores), default=0)))),
         "horizon": page.horizon,
-        "duration": timeline.duration,
+        "lastStep": lanes.last_step(timeline),
         "counterLimit": COUNTER_LIMIT,
     }
     return data | {"files": list(map(_source, page.files)), **page.packed()}
@@ -110,14 +110,12 @@ class _Page:
         steps = known[record.program]
         self._numbers.append(np.full(len(steps), NEVER, np.int64))
         behaviour = (record.launch, record.role, steps.tobytes(), (core.end == NEVER).tobytes())
-        stuck = lanes.is_stuck(core)
         return {
             "name": record.name,
             "launch": record.launch,
             "block": record.block,
             "physical": record.physical,
-            "seated": (int(core.seated[0]), self.horizon if stuck else int(core.seated[1])),
-            "stuck": stuck,
+            "stuck": lanes.is_stuck(core),
             "leader": self._behaviours.setdefault(behaviour, number),
             "lanes": [
                 {"pipe": pipe.name, **self._add_lane(number, core, indices, steps)}

@@ -74,9 +74,8 @@ def _occupancy(timeline: Timeline, horizon: int) -> Iterator[Event]:
     physical = sorted({core.record.physical for core in timeline.cores})
     for number in physical:
         yield from _named("thread", physical_name(number), number, track(number))
-    for core in timeline.cores:
+    for core, (start, end) in zip(timeline.cores, lanes.seats(timeline), strict=True):
         launch = timeline.launches[core.record.launch]
-        start, end = core.seated[0], horizon if lanes.is_stuck(core) else core.seated[1]
         args = {"launch": lanes.launch_title(launch), "core": core.record.name}
         seat = {"ph": "X", "cat": "block", "name": wording.harmless(f"stream {launch.stream}"), "args": args}
         yield seat | track(core.record.physical) | {"ts": start, "dur": end - start}

@@ -110,13 +110,13 @@ class Painter extends Surface {
   ticks() {
     const wanted = Math.max(1, 90 / this.scale), power = 10 ** Math.floor(Math.log10(wanted));
     const interval = power * [1, 2, 5, 10].find((multiple) => power * multiple >= wanted);
-    const ticks = [], last = Math.min(this.to, this.run.duration);
+    const ticks = [], last = Math.min(this.to, this.run.lastStep);
     for (let tick = Math.max(0, Math.ceil(this.from / interval)) * interval; tick <= last; tick += interval) ticks.push(tick);
     return ticks;
   }
 
   axis(ticks) {
-    const middle = AXIS_HEIGHT / 2, { horizon, duration, extent } = this.run;
+    const middle = AXIS_HEIGHT / 2, { horizon, lastStep, extent } = this.run;
     this.box("paper", 0, 0, this.width, AXIS_HEIGHT);
     this.box("rule", 0, AXIS_HEIGHT - 1, this.width, 1);
     this.text("faint", "steps, not cycles", 12, middle);
@@ -124,8 +124,8 @@ class Painter extends Surface {
       this.box("rule", Math.round(this.x(tick)), 6, 1, AXIS_HEIGHT - 6);
       this.text("faint", tick.toLocaleString("en"), this.x(tick) + 4, middle);
     }
-    if (horizon > duration && this.to > duration) {
-      const [left, right] = this.edges(duration, horizon);
+    if (horizon > lastStep && this.to > lastStep) {
+      const [left, right] = this.edges(lastStep, horizon);
       if (right > left) this.box("error-wash", left, 0, right - left, AXIS_HEIGHT - 1);
       this.fitted("error", ["nothing moves again", "stopped"], left + 2, right, middle, 600);
       if (extent > horizon) this.fitted("faint", ["never reached"], this.edges(horizon + 1, 0)[0], this.width, middle);
@@ -178,7 +178,7 @@ class Painter extends Surface {
       if (right < GUTTER || left > this.width || Math.abs(right - drawnTo) < 1) continue;
       drawnTo = right;
       this.box(this.streamColour(core.launch), left, y, Math.max(right - left - 1, 1), height);
-      if (core.stuck) this.hatch(...this.edges(this.run.duration, core.seated[1]), y, height);
+      if (core.seated[1] > this.run.lastStep) this.hatch(...this.edges(this.run.lastStep, core.seated[1]), y, height);
       const block = `block ${core.block}`, launch = this.run.launchTitle(core.launch);
       if (height >= 12) this.fitted("ink", [`${block} of ${launch}`, block], left + 2, right, y + height / 2);
     }

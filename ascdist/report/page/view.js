@@ -83,7 +83,7 @@ class View {
     if (!instructions.length) return this.fit();
     for (const instruction of instructions) this.state.collapsed.delete(run.laneOf(instruction).core);
     this.update();
-    const times = instructions.map((at) => (run.state[at] === STUCK ? run.duration - 3 : run.moment(at)));
+    const times = instructions.map((at) => (run.state[at] === STUCK ? run.lastStep - 3 : run.moment(at)));
     const first = Math.min(...times), last = Math.max(...instructions.map((at) => run.moment(at)));
     this.showRange((first + last) / 2, 0.5, Math.max((last - first) * 1.4, this.plotWidth / STEP_WIDTH.readable));
     const middles = instructions.map((at) => this.rows.laneMiddles[run.laneNumbers[at]]).filter(Number.isFinite);
@@ -142,7 +142,7 @@ class View {
     }
     const core = row?.cores?.find(({ seated }) => seated[0] <= time && time < seated[1]);
     if (!core) return [];
-    const until = core.stuck ? "and never leaves" : `to ${core.seated[1]}`;
+    const until = core.seated[1] > run.lastStep ? "and never leaves" : `to ${core.seated[1]}`;
     return [`block ${core.block} of ${run.launchTitle(core.launch)}`, `holds ${run.physical[core.physical]} from step ${core.seated[0]} ${until}`];
   }
 }
