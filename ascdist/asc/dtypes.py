@@ -47,6 +47,15 @@ class DataType:
             raise ValueError(f"an element of type {self.name} is not a whole number of bytes")
         return self.bitwidth // 8
 
+    def convert(self, value: Any) -> Any:
+        """The Python number that a C conversion to this type gives: integers wrap, and floats round."""
+        if self._kind == "float":
+            return float(self.numpy.type(float(value)))
+        if self is int1:
+            return int(bool(value))
+        half_range = 1 << self.bitwidth - 1 if self._kind == "int" else 0
+        return (int(value) + half_range) % (1 << self.bitwidth) - half_range
+
     def is_signed(self) -> bool:
         return self._kind == "int"
 

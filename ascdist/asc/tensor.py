@@ -11,6 +11,7 @@ from ascdist.asc.issuing import NO_BUFFER, NO_END
 from ascdist.errors import KernelFault, Unsupported
 from ascdist.findings import Kind
 from ascdist.hardware.memory import ALIGNMENTS, Space
+from ascdist.isa.copy import round_up
 from ascdist.machine.core import current_core
 
 __all__ = [
@@ -50,10 +51,6 @@ def local_space_of(position: TPosition) -> Space:
     if (space := space_of(position)) is Space.GM:
         raise KernelFault(Kind.ILLEGAL_USE, f"position {TPosition(position).name} is in GM, not in local memory")
     return space
-
-
-def round_up(size: int, unit: int) -> int:
-    return (size + unit - 1) // unit * unit
 
 
 class GlobalAddress:

@@ -1,0 +1,47 @@
+"""`printf` and tensor dumps."""
+
+import re
+import sys
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from ascdist.asc.issuing import require_buffer
+from ascdist.asc.tensor import BaseTensor, ShapeInfo, get_shape_size
+from ascdist.errors import Unsupported
+from ascdist.hardware.pipes import Pipe
+from ascdist.isa import sync
+from ascdist.isa.instruction import View, work
+from ascdist.machine.core import current_core
+from ascdist.record import Use
+
+__all__ = ["dump_acc_chk_point", "dump_tensor", "printf"]
+
+_CONVERSION = re.compile(r"%([-+ #0-9.]*)(?:hh?|ll?|[zjt])?([a-zA-Z%])")
+
+
+def printf(desc: str, *params: Any) -> None:
+    template = _CONVERSION.sub(lambda found: "%#x" if found[2] == "p" else f"%{found[1]}{found[2]}", desc)
+    sys.stdout.write(template % tuple(getattr(value, "address", value) for value in params))
+
+
+def dump_tensor(tensor: BaseTensor, desc: int, dump_size: int, shape_info: ShapeInfo | None = None) -> None:
+    """As on a device, a dump first drains every pipe, and so can hide a race. Its own read is not analysed."""
+    core = current_core()
+    require_buffer("dump_tensor", tensor)
+    if tensor.dtype.bitwidth % 8:
+        raise Unsupported(f"uses `dump_tensor` on {tensor.dtype}, which is not modelled")
+    core.issue(sync.barrier(Pipe.ALL, "DumpTensor"))
+    view = View(tensor.space, Use.READ, 0, tensor.dtype.numpy, (index(dump_size),), alignment=1)
+    read = core.memory.prepare(work("dump_tensor", Pipe.S, (view,), np.copy))
+    core.memory.check(read, (tensor.address,))
+    values = core.memory.run(read, (tensor.address,), (), 0)
+    if shape_info is not None and get_shape_size(shape_info) == values.size:
+        values = values.reshape(shape_info.dimensions)
+    print(f"DumpTensor: desc={desc}, core={core.name}, data_type={tensor.dtype}, position={tensor.space.name}")
+    print(values.tolist())
+
+
+def dump_acc_chk_point(tensor: BaseTensor, index: int, count_off: int, dump_size: int) -> None:
+    dump_tensor(tensor[count_off], index, dump_size)

@@ -1,0 +1,1 @@
+"""The host side of pyasc: `jit`, launching and the choice of platform."""
