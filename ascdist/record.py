@@ -175,7 +175,9 @@ class CoreRecord(Struct, kw_only=True):
     """For an instruction and an access whose bytes the data decided, packed (offset, length) pairs."""
     buffers: list[Buffer] = []
     returned: bool = True
-    """The kernel ran to its end, so the program is whole."""
+    """The program is whole."""
+    unissued: int = 0
+    """How many instructions at its end lie beyond a hang: the kernel would have issued them, had it gone on."""
     stops: dict[int, int] = {}
     """For each pipe that did not finish, the instruction at which it stands."""
     spinning: int | None = None
@@ -209,11 +211,11 @@ class CoreRecord(Struct, kw_only=True):
 
     @property
     def log(self) -> NDArray[np.int64]:
-        """Rows of (instruction, time ready, time done, checksum of what it wrote to shared memory).
+        """Rows of (instruction, time ready, time begun, time done, checksum of what it wrote to shared memory).
 
         Work on shared memory is always logged; all work is under delays or chaos.
         """
-        return np.frombuffer(self.packed_log, np.int64).reshape(-1, 4)
+        return np.frombuffer(self.packed_log, np.int64).reshape(-1, 5)
 
 
 class Transfer(Struct, frozen=True):

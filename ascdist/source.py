@@ -1,4 +1,4 @@
-"""What ascdist reads from the user's source: which file a rule means, and which loops a value can end."""
+"""What ascdist reads from the user's source: file names in rules, names of buffers, and loops that may poll."""
 
 import ast
 import linecache
@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from ascdist.findings import Frame
 
+_DECLARATION = re.compile(r"\s*(?:(?:[^=(]*[\s>*&])?([\w.]+)\s*=(?!=)|[\w:]+<[^=(]*>\s+(\w+)\s*[({])")
 _C_NOISE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL)
 _C_LOOP = re.compile(r"\b(while|for)\s*\(|\bdo\b")
 _C_EXIT = re.compile(r"\b(break|return|goto)\b")
@@ -17,6 +18,12 @@ _C_ASSIGNMENT = re.compile(r"(\w+)\s*[-+|&]?=(?!=)([^;]*)")
 def is_same_file(written: str, path: str) -> bool:
     """Whether a rule's `file`, which may be only the end of a path, names this one."""
     return path == written or path.endswith("/" + written.removeprefix("./"))
+
+
+def assigned_name(frame: Frame) -> str:
+    """The variable that a line declares or assigns, if it plainly has one."""
+    found = _DECLARATION.match(linecache.getline(frame.file, frame.line))
+    return (found[1] or found[2]) if found else ""
 
 
 def conditional_loops(stack: tuple[Frame, ...]) -> set[tuple[str, int]]:

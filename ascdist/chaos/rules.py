@@ -23,10 +23,10 @@ class Rules:
 
     def for_core(self, launch: Launch, block: int, role: Role) -> CoreTiming:
         rules = [(n, rule) for n, rule in self._rules if selects_core(rule, launch, core_name(block, role))]
-        return _CoreRules(rules, self._chaos and self._chaos.for_core(launch, block, role))
+        return _CoreRules(rules, self._chaos.for_core(launch, block, role) if self._chaos else None)
 
     def dispatch(self, launch: Launch, block: int) -> Pause | None:
-        pause = self._chaos and self._chaos.dispatch(launch, block)
+        pause = self._chaos.dispatch(launch, block) if self._chaos else None
         for number, rule in self._rules:
             if not isinstance(rule, Delay) or rule.at != "dispatch":
                 continue
@@ -49,7 +49,7 @@ class _CoreRules:
         self._seen: Counter[int] = Counter()
 
     def plan(self, step: Step) -> Plan | None:
-        plan = self._chaos and self._chaos.plan(step)
+        plan = self._chaos.plan(step) if self._chaos else None
         if (rules := self._by_step.get(id(step))) is None:
             rules = self._by_step[id(step)] = [(n, rule) for n, rule in self._rules if _applies(rule, step)]
         for number, rule in rules:

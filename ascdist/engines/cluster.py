@@ -75,6 +75,7 @@ class _ProcessTree:
                 [sys.executable, "-P", "-m", "ascdist.engines.supervisor", self._folder, *numbers],
                 pass_fds=descriptors,
                 stdin=subprocess.DEVNULL,
+                start_new_session=True,
                 env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             )
 
@@ -93,11 +94,12 @@ class _ProcessTree:
         from ascdist.engines.supervisor import Supervisor
 
         sys.stdout.flush()
-        if pid := os.fork():
-            return pid
-        self._lifeline.close()
-        self.scheduler.close()
-        Supervisor(arena, self._folder, Connection(lifeline.detach()), host).run()
+        if not (pid := os.fork()):
+            os.setsid()
+            self._lifeline.close()
+            self.scheduler.close()
+            Supervisor(arena, self._folder, Connection(lifeline.detach()), host).run()
+        return pid
 
 
 def _check_descriptors(ai_cores: int) -> None:

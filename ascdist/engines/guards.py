@@ -23,7 +23,7 @@ class _KernelOutput:
     def write(self, text: str) -> int:
         if core := CORE.get(None):
             core.count_output(text)
-            if self._keep:
+            if self._keep or core.is_reading_on:
                 core.output.append(text)
                 return len(text)
         return self._stream.write(text)
@@ -58,8 +58,8 @@ def guarded(keep_output: bool) -> Iterator[None]:
     signal.setitimer(signal.ITIMER_VIRTUAL, _TICK_SECONDS, _TICK_SECONDS)
     try:
         with (
-            redirect_stdout(_KernelOutput(sys.stdout, keep_output)),  # type: ignore[type-var]
-            redirect_stderr(_KernelOutput(sys.stderr, keep_output)),  # type: ignore[type-var]
+            redirect_stdout(_KernelOutput(sys.stdout, keep_output)),
+            redirect_stderr(_KernelOutput(sys.stderr, keep_output)),
         ):
             yield
     finally:

@@ -59,7 +59,6 @@ class Supervisor:
             os._exit(0)
 
     def _supervise(self) -> None:
-        os.setsid()
         setproctitle("ascdist supervisor")
         _raise_limit(resource.RLIMIT_NOFILE, _DESCRIPTORS)
         woken, waker = os.pipe2(os.O_NONBLOCK)

@@ -28,7 +28,8 @@ class Space(IntEnum):
 
 KIB = 1024
 CACHE_LINE = 64
-GM_ALIGNMENT = 512
+SLOT_BYTES = 32
+"""Of one core's slot in software sync (H57, H58)."""
 
 _COMMON_SIZES = {Space.L1: 512 * KIB, Space.L0A: 64 * KIB, Space.L0B: 64 * KIB, Space.REG: 64 * KIB}
 _UB_SPACES = (Space.UB, Space.UB0, Space.UB1)

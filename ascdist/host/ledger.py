@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from ascdist.analysis import Analyser
+from ascdist.analysis.analyser import Analyser
 from ascdist.config.schema import Allowance, Config
 from ascdist.findings import Finding, Reason, Report, Severity, Stats, Verdict
 from ascdist.isa.instruction import Array
@@ -68,7 +68,7 @@ class Ledger:
         if not outcome.finished:
             self.note(_CUT_SHORT)
         for record in outcome.records:
-            self.stats.instructions += len(record.program)
+            self.stats.instructions += len(record.program) - record.unissued
             self.physical_cores.add(record.physical)
             self._matched.update(record.matched)
             sys.stdout.write(record.output)
@@ -137,7 +137,8 @@ def _place(finding: Finding) -> tuple[str, int]:
 def _allows(allowance: Allowance, finding: Finding) -> bool:
     if allowance.kind is not finding.kind:
         return False
-    places = [(place.file, place.line) for site in finding.sites for place in (site, *site.stack)]
+    places = [(site.file, site.line) for site in finding.sites]
+    places += [(frame.file, frame.line) for site in finding.sites for frame in site.stack]
     return (allowance.file is None and allowance.line is None) or any(
         (allowance.file is None or is_same_file(allowance.file, file)) and allowance.line in (None, line)
         for file, line in places

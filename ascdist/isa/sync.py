@@ -4,12 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from ascdist.hardware.memory import Space
+from ascdist.hardware.memory import SLOT_BYTES, Space
 from ascdist.hardware.pipes import Pipe
 from ascdist.isa.instruction import Instruction, View
 from ascdist.record import Action, Op, Use
 
-SLOT_BYTES = 32
 _WORD = np.dtype(np.int32)
 
 

@@ -54,7 +54,7 @@ class Arena:
         self.fd = fd
         self.base = _map(fd, _QUIET_ADDRESSES if base is None else range(base, base + 1))
         """Add it to an offset for a real pointer."""
-        self.bytes: NDArray[np.uint8] = np.frombuffer((ctypes.c_ubyte * ARENA_BYTES).from_address(self.base), np.uint8)
+        self.bytes: NDArray[np.uint8] = np.ctypeslib.as_array((ctypes.c_ubyte * ARENA_BYTES).from_address(self.base))
 
     def read(self, start: int, size: int) -> bytes:
         return ctypes.string_at(self.base + start, size)

@@ -24,7 +24,7 @@ from ascdist.machine.pipes import Addresses, BoundStep, PipeFailure, Pipes, Scal
 from ascdist.machine.polling import SpinDetector
 from ascdist.machine.recorder import Recorder
 from ascdist.machine.timing import CoreTiming, Pauses, Plan
-from ascdist.record import Action, Buffer, CoreRecord, Step
+from ascdist.record import Action, Buffer, CoreRecord, Step, Use
 
 CORE: ContextVar["Core"] = ContextVar("CORE")
 """The core whose kernel is running. Each kernel has its own greenlet, and so its own context."""
@@ -33,6 +33,7 @@ THROTTLE_RANK = -math.inf
 _SLICE = 1024
 """The scalar unit gives way after this many instructions, so that signals leave and arrive."""
 _RUN_AHEAD = 16384
+_READ_ON = 100_000
 _POLLS_BEFORE_PARKING = 2
 _BUFFERS_KEPT = 4096
 
@@ -89,6 +90,7 @@ class Core:
         self._parked_at: int | None = None
         self._throttled = self._returned = self._stopped = False
         self._run_ahead = _RUN_AHEAD
+        self._read_until: int | None = None
         self._scalar = greenlet(self._run_kernel)
 
     def issue(self, instruction: Instruction, addresses: Addresses = (), scalars: Scalars = ()) -> Any:
@@ -119,6 +121,8 @@ class Core:
             pipes.advance()
         if bound.on_scalar:
             while lane.queue:
+                if self._read_until is not None:
+                    return self._skip(bound, index)
                 self._give_way()
             if (result := pipes.result) is not None:
                 pipes.result = None
@@ -209,22 +213,20 @@ class Core:
         self.polls_left, self._parked_at = polls - 1, None
         self.pipes.ready.append(self.pipes.scalar)
 
-    def finish(self) -> CoreRecord:
+    def finish(self, hung: bool = False) -> CoreRecord:
         """Ends the block wherever it stands."""
         recorder = self.recorder
+        issued = len(recorder.program)
         record = CoreRecord(
             launch=self.launch.number,
             block=self.block,
             role=self.role,
             physical=self.physical,
-            steps=recorder.steps[:],
-            packed_program=recorder.program.tobytes(),
-            packed_operands=recorder.operands.tobytes(),
-            packed_tickets=recorder.tickets.tobytes(),
+            steps=recorder.steps,
+            packed_program=b"",
+            packed_operands=b"",
             packed_log=recorder.log.tobytes(),
             footprints=self.memory.footprints,
-            buffers=list(self._buffers.values()),
-            returned=self._returned,
             stops=self.pipes.stops(),
             spinning=self.polling_at,
             spun=sorted(self._spun),
@@ -235,11 +237,29 @@ class Core:
             matched=sorted(self._timing.matched) if self._timing else [],
             output="".join(self.output),
         )
-        self._stopped = True
         if self._scalar:
             self._scalar.parent = getcurrent()
+        if hung and self._scalar and self.pipes.scalar.queue and not self._stopped:
+            self._read_on(issued)
+        record.steps, record.buffers = recorder.steps[:], list(self._buffers.values())
+        record.packed_program, record.packed_operands = recorder.program.tobytes(), recorder.operands.tobytes()
+        record.packed_tickets = recorder.tickets.tobytes()
+        record.returned, record.unissued = self._returned, len(recorder.program) - issued
+        self._stopped = True
+        if self._scalar:
             self._scalar.throw()
         return record
+
+    @property
+    def is_reading_on(self) -> bool:
+        """The run has hung, and the kernel goes on only to be recorded. Nothing that it does may show."""
+        return self._read_until is not None
+
+    def _read_on(self, issued: int) -> None:
+        """Records what the kernel would have issued next, which tells a missing set from one that is held up."""
+        self._read_until, self._timing = issued + _READ_ON // self.launch.blocks + _SLICE, None
+        self.pipes.freeze()
+        self._scalar.switch()
 
     def _run_kernel(self) -> None:
         CORE.set(self)
@@ -329,7 +349,18 @@ class Core:
             raise GreenletExit
         self._scalar.parent.switch()  # type: ignore[union-attr]
 
+    def _skip(self, bound: BoundStep, index: int) -> None:
+        """In reading on, S passes every wait, but cannot pass a load whose value the program needs."""
+        op = bound.step.op
+        if op.action is Action.WORK and any(access.use in (Use.READ, Use.ATOMIC) for access in op.accesses):
+            raise GreenletExit
+        self._end_slice(index)
+
     def _end_slice(self, index: int) -> None:
+        if self._read_until is not None:
+            if index > self._read_until:
+                raise GreenletExit
+            return
         if index >= self.limits.instructions:
             raise Unsupported(f"issued more than {self.limits.instructions:,} instructions (limits.instructions)")
         self._throttled = self.pipes.backlog > self._run_ahead

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,13 @@ _VIEWS_KEPT = 256
 class Operation:
     """An instruction's memory work, laid out for one core."""
 
-    __slots__ = ("checks", "effect", "instruction", "shared", "shared_writes", "special", "views")
+    __slots__ = ("checks", "effect", "instruction", "shared", "special", "staged", "views")
 
     def __init__(self, instruction: Instruction, ranges: dict[Space, tuple[int, int]], role: Role) -> None:
         views = instruction.views
         self.instruction = instruction
         self.effect: Any = instruction.effect
-        self.views = [
+        self.views: list[tuple[int, dict[int, Array] | None, tuple[int, ...], Any, int, Any]] = [
             (
                 view.operand,
                 None if view.space is Space.GM else {},
@@ -46,8 +47,17 @@ class Operation:
         ]
         shared = [view for view in touched if view.space is Space.GM or owner_of(view.space, role)[0] is not role]
         self.shared = bool(shared)
-        self.shared_writes = [views.index(view) for view in shared if view.use is Use.WRITE and not view.indexed]
+        self.staged = [
+            (views.index(view), scratch := bytearray(prod(view.shape) * view.dtype.itemsize), _over(view, scratch))
+            for view in shared
+            if view.use is Use.WRITE and view.mask is None and not view.indexed and not instruction.op.cached
+        ]
+        """Writes to shared memory are summed on the way there, since another core may overwrite them at once."""
         self.special = instruction.op.cached or any(v.indexed or v.use is Use.ATOMIC or v.is_empty for v in views)
+
+
+def _over(view: View, scratch: bytearray) -> Array:
+    return np.ndarray(view.shape, view.dtype, scratch)
 
 
 class CoreMemory:
@@ -94,24 +104,36 @@ class CoreMemory:
     def run(self, operation: Operation, addresses: tuple[int, ...], scalars: tuple[Any, ...], index: int) -> Any:
         if operation.special:
             arrays = [self._array(operation, view, addresses[view.operand]) for view in operation.instruction.views]
-            result = self._run_special(operation, arrays, addresses, scalars, index)
         else:
             arrays = []
             for operand, made, shape, dtype, offset, strides in operation.views:
                 address = addresses[operand]
-                if made is None:
+                if made is None or (array := made.get(address)) is None:
                     array = np.ndarray(shape, dtype, self._bytes, offset + address, strides)
-                elif (array := made.get(address)) is None:
-                    array = np.ndarray(shape, dtype, self._bytes, offset + address, strides)
-                    if len(made) < _VIEWS_KEPT:
+                    if made is not None and len(made) < _VIEWS_KEPT:
                         made[address] = array
                 arrays.append(array)
+        destinations = arrays
+        if operation.staged:
+            arrays = arrays.copy()
+            for position, _, stage in operation.staged:
+                arrays[position] = stage
+        if operation.special:
+            result = self._run_special(operation, arrays, scalars, index)
+        else:
             result = operation.effect(*arrays, *scalars)
-        checksum = 0
-        for position in operation.shared_writes:
-            checksum = zlib.crc32(arrays[position].tobytes(), checksum)
-        self.checksum = checksum
+        self.checksum = 0
+        for position, scratch, stage in operation.staged:
+            destinations[position][...] = stage
+            self.checksum = zlib.crc32(scratch, self.checksum)
         return result
+
+    def peek(self, space: Space, address: int, size: int) -> bytes:
+        """What the scalar unit would read now, within one cache line. Nothing is recorded, checked or cached."""
+        within = address % CACHE_LINE
+        if space is Space.GM and (line := self._lines.get(address - within)) is not None:
+            return line[within : within + size].tobytes()
+        return self.arena.read(self.ranges.get(space, (0, 0))[0] + address, size)
 
     def write_slot(self, operation: Operation, address: int, value: int) -> None:
         self._array(operation, operation.instruction.views[0], address)[0, 0] = value
@@ -127,7 +149,7 @@ class CoreMemory:
         """Writes back and discards one cache line, or all of them (H54)."""
         for line in list(self._lines) if address is None else [address - address % CACHE_LINE]:
             data = self._lines.pop(line, None)
-            if line in self._dirty:
+            if data is not None and line in self._dirty:
                 self._dirty.remove(line)
                 self.arena.bytes[line : line + CACHE_LINE] = data
 
@@ -153,14 +175,7 @@ class CoreMemory:
             self._dirty.add(line)
         return np.ndarray(view.shape, view.dtype, self._lines[line], within)
 
-    def _run_special(
-        self,
-        operation: Operation,
-        arrays: list[Array],
-        addresses: tuple[int, ...],
-        scalars: tuple[Any, ...],
-        index: int,
-    ) -> Any:
+    def _run_special(self, operation: Operation, arrays: list[Array], scalars: tuple[Any, ...], index: int) -> Any:
         views = operation.instruction.views
         try:
             if any(view.use is Use.ATOMIC for view in views):

@@ -75,7 +75,7 @@ class Retry(Order, frozen=True):
 
 
 class Stop(Order, frozen=True):
-    pass
+    hung: bool
 
 
 AnyOrder = Start | Increment | LetGo | Retry | Stop

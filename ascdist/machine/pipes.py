@@ -156,6 +156,12 @@ class Pipes:
         queue = self.scalar.queue
         return queue[0][3] if queue and queue[0][0].start is Pipes._slot_wait and not self.scalar.paused else None
 
+    def freeze(self) -> None:
+        """From now on instructions are only queued."""
+        for lane in self.lanes.values():
+            lane.paused = True
+            lane.queue.append(self.scalar.queue[0])
+
     def stops(self) -> dict[int, int]:
         return {
             pipe: lane.in_flight[0].index if lane.in_flight else lane.queue[0][3]
@@ -174,9 +180,9 @@ class Pipes:
     def _apply(self, bound: BoundStep, addresses: Addresses, scalars: Scalars, index: int, ready_at: int) -> None:
         try:
             if bound.logged:
-                ready_at = ready_at or self._stamp()
+                began = self._stamp()
                 result = self.memory.run(bound.operation, addresses, scalars, index)
-                self._log.extend((index, ready_at, self._stamp(), self.memory.checksum))
+                self._log.extend((index, ready_at or began, began, self._stamp(), self.memory.checksum))
             else:
                 result = self.memory.run(bound.operation, addresses, scalars, index)
         except KernelFault as fault:
@@ -256,14 +262,14 @@ class Pipes:
         return self.is_drained
 
     def _clean(self, _bound: BoundStep, addresses: Addresses, _scalars: Scalars, index: int) -> bool:
-        self._log.extend((index, self._stamp(), self._stamp(), 0))
+        began = self._stamp()
         self.memory.clean(addresses[0] if addresses else None)
-        return True
+        return self._logged(index, began)
 
     def _slot_post(self, bound: BoundStep, addresses: Addresses, _scalars: Scalars, index: int) -> bool:
-        self._log.extend((index, self._stamp(), self._stamp(), 0))
+        began = self._stamp()
         self.memory.write_slot(bound.operation, *addresses)
-        return True
+        return self._logged(index, began)
 
     def _slot_wait(self, bound: BoundStep, addresses: Addresses, _scalars: Scalars, index: int) -> bool:
         address, value = addresses
@@ -271,7 +277,10 @@ class Pipes:
         total = self.memory.sum_slots(bound.operation, address)
         if total < participants * value if participants else total != value:
             return False
-        self._log.extend((index, self._stamp(), self._stamp(), 0))
+        return self._logged(index, self._stamp())
+
+    def _logged(self, index: int, began: int) -> bool:
+        self._log.extend((index, began, began, self._stamp(), 0))
         return True
 
     def _nothing(self, _bound: BoundStep, _addresses: Addresses, _scalars: Scalars, _index: int) -> bool:

@@ -139,7 +139,7 @@ class Scheduler:
         if self._stopping:
             return
         if record.incomplete:
-            self._stop()
+            self._stop(hung=False)
         elif not any(mate in self._running for mate in core.seat):
             self._dispatcher.end_block(core.launch.number, core.seat)
             self._may_place = True
@@ -161,13 +161,13 @@ class Scheduler:
             self._budget_spent = True
             self._send(pollers, Retry(max(LEAST_POLL_BUDGET, POLL_BUDGET // len(pollers))))
         elif self._running:
-            self._stop()
+            self._stop(hung=self._dispatcher.open)
         else:
             self._records.sort(key=lambda record: (record.launch, record.block, record.role))
             finished = self._dispatcher.is_finished and self._dispatcher.open
             matched = sorted(self._timing.matched) if self._timing else []
             self.outcome = Outcome(self._records, self._arrivals, finished, matched)
 
-    def _stop(self) -> None:
+    def _stop(self, hung: bool) -> None:
         self._stopping = True
-        self._send(list(self._running), Stop())
+        self._send(list(self._running), Stop(hung))

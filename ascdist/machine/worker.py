@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ascdist.machine.arena import Arena
 from ascdist.machine.core import Core
 from ascdist.machine.memory import CoreMemory
-from ascdist.machine.messages import AnyOrder, Increment, LetGo, Retry, Setup, Start, Status
+from ascdist.machine.messages import AnyOrder, Increment, LetGo, Retry, Setup, Start, Status, Stop
 from ascdist.machine.timing import Timing
 
 
@@ -28,7 +28,7 @@ class Worker:
         self.core: Core | None = None
         self._surroundings = surroundings
         self._received = self._reported = 0
-        self._stopping = False
+        self._stop: Stop | None = None
         self._retried: tuple[int | None, int] | None = None
 
     def receive(self, order: AnyOrder) -> None:
@@ -47,7 +47,7 @@ class Worker:
             self._retried = core.pipes.polled_slot, core.repeats + order.polls
             core.retry(order.polls)
         else:
-            self._stopping = True
+            self._stop = order
 
     @property
     def can_move(self) -> bool:
@@ -55,21 +55,21 @@ class Worker:
 
     @property
     def wake_at(self) -> float | None:
-        return self.core and self.core.pauses.wake_at
+        return self.core.pauses.wake_at if self.core else None
 
     def step(self) -> Status | None:
         """Moves the core, and returns what the scheduler must be told."""
         core = self.core
         if core is None:
             return None
-        if not self._stopping:
+        if not self._stop:
             core.run()
         status = Status(self.physical, core.launch.number, core.pipes.arrives[:], faulted=core.faulted)
         core.pipes.arrives.clear()
         if core.killed:
             return None
-        if self._stopping or core.is_over:
-            status.record, self.core = core.finish(), None
+        if self._stop or core.is_over:
+            status.record, self.core = core.finish(hung=bool(self._stop and self._stop.hung)), None
         elif core.can_issue or core.pauses.timed:
             return status if status.arrives else None
         else:
@@ -85,6 +85,6 @@ class Worker:
         arena, make_timing, now, stamp, make_memory = self._surroundings
         memory = make_memory(arena, order.setup.arch, self.physical, order.role, order.setup.allocations)
         timing = make_timing(order.setup)
-        core_timing = timing and timing.for_core(order.launch, order.block, order.role)
+        core_timing = timing.for_core(order.launch, order.block, order.role) if timing else None
         self.core = Core(order, self.physical, memory, core_timing, now, stamp)
-        self._received, self._stopping, self._retried = 1, False, None
+        self._received, self._stop, self._retried = 1, None, None

@@ -1,0 +1,96 @@
+"""Turns instructions into what a report shows: sites, buffer names and the holds of a witness."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ascdist.analysis.lanes import Group
+from ascdist.analysis.regions import LOCAL_START, Regions
+from ascdist.analysis.trace import Core, Trace
+from ascdist.analysis.wiring import Counter, wire_of
+from ascdist.findings import Delay, Finding, Kind, Reason, Severity, Site
+from ascdist.hardware.dispatch import physical_name
+from ascdist.matching import selects_step
+from ascdist.source import assigned_name
+
+
+def site_of(trace: Trace, number: int, label: str) -> Site:
+    core, step = trace.core(number), trace.step(number)
+    site = Site(file=step.frame.file, line=step.frame.line, core=core.name, stack=list(step.stack[1:]), label=label)
+    if core.is_host:
+        return site
+    same = trace.code[core.first : core.end] == trace.code[number]
+    site.pipe, site.index = step.op.pipe.name, number - core.first
+    if np.count_nonzero(same) > 1:
+        site.iteration = int(np.count_nonzero(same[: site.index + 1]))
+    if len(trace.launches) > 1 or core.launch.number:
+        site.launch, site.physical = core.launch.number, physical_name(core.record.physical)
+    return site
+
+
+def reason_at(trace: Trace, number: int, text: str) -> Reason:
+    frame = trace.step(number).frame
+    return Reason(text, frame.file, frame.line, trace.core(number).name)
+
+
+def line_of(trace: Trace, number: int) -> str:
+    """The user's innermost line and, if that is in a helper, the outermost."""
+    stack = trace.step(number).stack
+    names = [f"{frame.file.rpartition('/')[2]}:{frame.line}" for frame in stack[:1] + stack[1:][-1:]]
+    return " from ".join(names) or "the end of the kernel"
+
+
+def warning(kind: Kind, message: str, fix: str, sites: list[Site]) -> Finding:
+    return Finding(kind=kind, severity=Severity.WARNING, message=message, fix=fix, sites=sites)
+
+
+def names_of(cores: Iterable[Core]) -> list[str]:
+    return list(dict.fromkeys(core.name for core in sorted(cores, key=lambda core: core.number)))
+
+
+def describe_bytes(regions: Regions, start: int, end: int) -> str:
+    """Such as "bytes 0 to 1024 of `x`"."""
+    if start < LOCAL_START:
+        for buffer in regions.trace.epoch.allocations:
+            if buffer.start <= start < buffer.start + buffer.size:
+                return f"bytes {start - buffer.start} to {end - buffer.start} of `{buffer.name}`"
+        return "GM"
+    core, space, offset = regions.local_owner(start)
+    span = f"bytes {offset} to {offset + end - start} of {space.name}"
+    holders = [b for b in core.record.buffers if b.space is space and b.start <= offset < b.start + b.size]
+    for buffer in sorted(holders, key=lambda buffer: buffer.size):
+        if name := buffer.name or (buffer.origin and assigned_name(buffer.origin)):
+            return f"`{name}` ({span})"
+    return span
+
+
+def hold(trace: Trace, number: int, at: str = "instruction") -> Delay:
+    """The rule that holds just this instruction until nothing else can move."""
+    core, step = trace.core(number), trace.step(number)
+    fields = {"core": core.name, "pipe": step.op.pipe.name, "at": at, "launch": core.launch.number, "until": "idle"}
+    if step.stack:
+        fields |= {"file": step.frame.file, "line": step.frame.line}
+    rule = Delay(**fields)  # type: ignore[arg-type]
+    selected = np.array([selects_step(rule, other) for other in core.record.steps])
+    nth = int(np.count_nonzero(selected[core.record.program[: number - core.first + 1]]))
+    return Delay(nth=nth, **fields)  # type: ignore[arg-type]
+
+
+def in_order_of(group: Group, winners: Sequence[int], then: Sequence[Delay] = ()) -> list[Delay]:
+    """Makes competing waits win in this order, and keeps their rivals back until the holds of `then` have let go."""
+    trace, won = group.wiring.trace, set(winners)
+    rivals = []
+    for counter, pipes in group.wait_pipes.items():
+        waits = group.wiring.uses(counter)
+        for pipe in sorted(pipes) if len(pipes) > 1 else ():
+            rivals += [wait for wait in waits[trace.pipe[waits] == pipe.value].tolist() if wait not in won][:1]
+    holds = (
+        [hold(trace, wait, "wait") for wait in winners] + list(then) + [hold(trace, wait, "wait") for wait in rivals]
+    )
+    return list(dict.fromkeys(holds))
+
+
+def counter_of(trace: Trace, wait: int) -> Counter:
+    counter = wire_of(trace.core(wait), trace.step(wait).op)
+    assert type(counter) is Counter
+    return counter
