@@ -17,8 +17,7 @@ from ascdist import asc
 from ascdist.asc import lib
 from ascdist.errors import InputError
 from ascdist.findings import Frame
-from ascdist.host.packing import _is_users_file as is_users_file
-from ascdist.host.packing import users_modules
+from ascdist.host.packing import is_users_file, users_modules
 from ascdist.machine.callsites import user_frames
 
 # pyasc spreads its names over these; here one module has them all.
