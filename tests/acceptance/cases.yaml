@@ -1,0 +1,93 @@
+# One row a case, run on each chip that it names. The verdicts are model-labelled; none was run on an NPU.
+# verdict: proved, passed, or the kind of error that must be reported. also: other kinds of error that are real there.
+# y: [tiles, value] gives the output's size and the value that all of it must hold.
+# streams: the blocks of one launch of the kernel on each stream.
+
+- {name: mode0-aic, kernel: "modes.py:aic_barrier", chips: [a2, 950], blocks: 2, verdict: proved}
+- {name: mode0-aic-arrive-on-wrong-pipe, kernel: "modes.py:aic_barrier", chips: [a2, 950], blocks: 2, args: {arrive_on_m: true}, verdict: race}
+- {name: mode0-aiv-reduce, kernel: "modes.py:aiv_reduce", chips: [a2, a3, 950], type: "mix(0,1)", blocks: 16, y: [1, 120], verdict: proved}
+- {name: mode0-aiv-reduce-no-barrier, kernel: "modes.py:aiv_reduce", chips: [a2], type: "mix(0,1)", blocks: 16, args: {barrier: false}, verdict: race}
+- {name: mode0-without-scheduler, kernel: "modes.py:barrier_only", chips: [a2, 950], type: vector, blocks: 2, verdict: illegal-use, also: [deadlock]}
+- {name: mode0-whole-chip, kernel: "modes.py:barrier_only", chips: [950], blocks: 32, verdict: proved}
+- {name: mode1, kernel: "modes.py:aiv_exchange", chips: [a2, 950], blocks: 2, y: [4, 3], verdict: proved}
+- {name: mode1-one-absent, kernel: "modes.py:aiv_exchange", chips: [a2, 950], blocks: 2, args: {absent: 3}, verdict: deadlock}
+- {name: mode2-to-cube, kernel: "modes.py:vector_to_cube", chips: [a2, 950], blocks: 2, verdict: proved}
+- {name: mode2-one-aiv-arrives-twice, kernel: "modes.py:vector_to_cube", chips: [a2], args: {aiv0_arrives: 2, aiv1_arrives: 0}, verdict: deadlock}
+- {name: mode2-half-round-left, kernel: "modes.py:vector_to_cube", chips: [a2], args: {aiv0_arrives: 2}, verdict: leftover-flag}
+- {name: mode2-to-vector, kernel: "modes.py:cube_to_vector", chips: [a2, 950], blocks: 2, y: [4, 16], verdict: proved}
+- {name: wait-blocks-every-pipe, kernel: "modes.py:cube_to_vector", chips: [a2], args: {wait_on_v: true}, y: [2, 16], verdict: proved}
+- {name: wait-blocks-one-pipe, kernel: "modes.py:cube_to_vector", chips: [950], args: {wait_on_v: true}, verdict: race}
+- {name: aic-set-on-mte3, kernel: "modes.py:cube_to_vector", chips: [a2], args: {set_on_mte3: true}, y: [2, 16], verdict: proved}
+- {name: aic-set-on-mte3-dropped, kernel: "modes.py:cube_to_vector", chips: [950], args: {set_on_mte3: true}, verdict: deadlock}
+- {name: flag-id-truncated, kernel: "modes.py:cube_to_vector", chips: [a2, 950], args: {set_id: 17}, y: [2, 16], verdict: proved}
+- {name: mode4, kernel: "modes.py:one_vector_to_cube", chips: [950], blocks: 2, verdict: proved}
+- {name: mode4-offset-forgotten, kernel: "modes.py:one_vector_to_cube", chips: [950], args: {wait_id: 0}, verdict: deadlock}
+- {name: mode4-on-old-chip, kernel: "modes.py:one_vector_to_cube", chips: [a2], verdict: illegal-use, also: [deadlock]}
+- {name: mode4-plain-wait, kernel: "modes.py:burst", chips: [950], args: {count: 1, wait_mode: 0}, verdict: deadlock}
+- {name: arrives-unordered, kernel: "modes.py:two_arrives", chips: [950], verdict: proved}
+- {name: arrives-assumed-ordered, kernel: "modes.py:two_arrives", chips: [950], args: {trust_order: true}, verdict: race}
+- {name: arrives-on-one-pipe, kernel: "modes.py:consecutive_arrives", chips: [950], verdict: proved}
+- {name: arrives-on-one-pipe-first-trusted, kernel: "modes.py:consecutive_arrives", chips: [950], args: {wait_for: 0}, verdict: race}
+- {name: mode2-one-to-one, kernel: "modes.py:vector_to_cube", chips: [a2, 950], type: "mix(1,1)", verdict: proved}
+- {name: mode2-ignored-by-one-aiv, kernel: "modes.py:second_aiv_ignores", chips: [950], verdict: passed}
+- {name: burst-of-15, kernel: "modes.py:burst", chips: [950], verdict: proved}
+- {name: burst-of-16, kernel: "modes.py:burst", chips: [950], args: {count: 16}, verdict: counter-overflow}
+
+- {name: streams-share-chip, kernel: "modes.py:barrier_only", chips: [a2, 950], ai_cores: 4, streams: [4, 4], verdict: deadlock}
+- {name: streams-batchmode, kernel: "modes.py:barrier_only", chips: [a2, 950], ai_cores: 4, streams: [4, 4], batchmode: true, verdict: proved}
+- {name: streams-fit, kernel: "modes.py:barrier_only", chips: [a2], ai_cores: 4, streams: [2, 2], verdict: proved}
+- {name: streams-one-core-over, kernel: "modes.py:barrier_only", chips: [a2], ai_cores: 4, streams: [3, 2], verdict: proved}
+- {name: streams-two-cores-over, kernel: "modes.py:barrier_only", chips: [a2], ai_cores: 4, streams: [3, 3], verdict: deadlock}
+- {name: streams-without-barrier, kernel: "modes.py:no_barrier", chips: [a2], type: vector, ai_cores: 2, streams: [9, 9], verdict: proved}
+- {name: more-blocks-than-cores, kernel: "modes.py:barrier_only", chips: [a2], type: "mix(0,1)", ai_cores: 2, blocks: 5, verdict: deadlock}
+
+- {name: epilogue, kernel: "pipelines.py:epilogue", chips: [a2, 950], type: vector, y: [4, 2], verdict: proved}
+- {name: epilogue-unguarded-one-tile, kernel: "pipelines.py:epilogue", chips: [950], type: vector, args: {tiles: 1, guard_input: false, guard_output: false}, y: [1, 2], verdict: proved}
+- {name: epilogue-input-unguarded, kernel: "pipelines.py:epilogue", chips: [950], type: vector, args: {guard_input: false}, verdict: race, also: [same-pipe-hazard]}
+- {name: epilogue-output-unguarded, kernel: "pipelines.py:epilogue", chips: [950], type: vector, args: {guard_output: false}, verdict: race}
+- {name: epilogue-not-primed, kernel: "pipelines.py:epilogue", chips: [950], type: vector, args: {prime: false}, verdict: deadlock}
+- {name: epilogue-not-drained, kernel: "pipelines.py:epilogue", chips: [950], type: vector, args: {drain: false}, verdict: leftover-flag}
+- {name: epilogue-ids-differ, kernel: "pipelines.py:epilogue", chips: [950], type: vector, args: {wait_id: 1}, verdict: deadlock, also: [double-set]}
+- {name: ping-pong, kernel: "pipelines.py:ping_pong_matmul", chips: [a2, 950], type: cube, y: [1, 16], verdict: proved}
+- {name: ping-pong-one-slot-primed, kernel: "pipelines.py:ping_pong_matmul", chips: [950], type: cube, args: {primed_l1_slots: 1}, verdict: deadlock}
+- {name: ping-pong-single-release, kernel: "pipelines.py:ping_pong_matmul", chips: [950], type: cube, args: {l0_release_slots: 1}, verdict: deadlock, also: [double-set]}
+- {name: cube-vector, kernel: "pipelines.py:cube_vector", chips: [950], args: {tiles: 50}, y: [100, 16], verdict: proved}
+- {name: cube-vector-whole-chip, kernel: "pipelines.py:cube_vector", chips: [950], blocks: 32, y: [256, 16], verdict: proved}
+- {name: cube-vector-waits-first, kernel: "pipelines.py:cube_vector", chips: [950], args: {first_synced_tile: 0}, verdict: deadlock}
+- {name: cube-vector-spare-credit, kernel: "pipelines.py:cube_vector", chips: [950], args: {spare_credit: true}, verdict: race}
+- {name: cube-vector-not-drained, kernel: "pipelines.py:cube_vector", chips: [950], args: {drain: false}, verdict: leftover-flag}
+- {name: idle-group-signals, kernel: "pipelines.py:idle_group", chips: [950], blocks: 2, verdict: proved}
+- {name: idle-group-returns, kernel: "pipelines.py:idle_group", chips: [950], blocks: 2, args: {idle_signals: false}, verdict: deadlock}
+- {name: last-tile, kernel: "pipelines.py:one_load", chips: [a2], type: vector, verdict: proved}
+- {name: past-last-tile, kernel: "pipelines.py:one_load", chips: [a2], type: vector, args: {tile: 128}, verdict: out-of-bounds}
+- {name: unaligned-buffer, kernel: "pipelines.py:one_load", chips: [a2], type: vector, args: {ub_offset: 3}, verdict: misaligned}
+- {name: queues, kernel: "pipelines.py:queued", chips: [a2, 950], type: vector, y: [6, 2], verdict: proved}
+- {name: queue-never-filled, kernel: "pipelines.py:queued", chips: [a2, 950], type: vector, args: {enque: false}, verdict: queue-misuse}
+- {name: queue-never-freed, kernel: "pipelines.py:queued", chips: [a2, 950], type: vector, args: {free: false}, verdict: queue-misuse}
+- {name: queue-of-wrong-kind, kernel: "pipelines.py:queued", chips: [a2], type: vector, args: {load_through_output_queue: true}, verdict: race, also: [same-pipe-hazard]}
+
+- {name: window-15, kernel: "field.py:acknowledge_window", chips: [a2], verdict: proved}
+- {name: window-16, kernel: "field.py:acknowledge_window", chips: [a2], args: {window: 16}, verdict: counter-overflow}
+- {name: skipped-tiles-drained, kernel: "field.py:skipped_tiles", chips: [950], verdict: proved}
+- {name: skipped-tiles, kernel: "field.py:skipped_tiles", chips: [950], args: {drain_every: 99}, verdict: counter-overflow}
+- {name: skipped-tiles-old-chip, kernel: "field.py:skipped_tiles", chips: [a2], args: {drain_every: 99}, verdict: proved}
+- {name: in-place, kernel: "field.py:in_place_tasks", chips: [a2], type: vector, y: [2, 2], verdict: proved}
+- {name: in-place-overwritten, kernel: "field.py:in_place_tasks", chips: [a2], type: vector, args: {wait_for_store: false}, verdict: race, also: [same-pipe-hazard]}
+- {name: idle-cores-join, kernel: "field.py:idle_cores", chips: [a2, 950], type: "mix(0,1)", blocks: 4, y: [4, 5], verdict: proved}
+- {name: sync-all-in-vector-kernel, kernel: "field.py:idle_cores", chips: [a2], type: vector, blocks: 4, y: [4, 5], verdict: proved}
+- {name: idle-cores-return, kernel: "field.py:idle_cores", chips: [950], type: "mix(0,1)", blocks: 4, args: {idle_return_early: true}, verdict: deadlock}
+- {name: ring, kernel: "field.py:ring_drain", chips: [a2], verdict: proved}
+- {name: ring-drains-too-many, kernel: "field.py:ring_drain", chips: [a2], args: {closing_waits: 4}, verdict: deadlock}
+- {name: ring-drains-too-few, kernel: "field.py:ring_drain", chips: [a2], args: {closing_waits: 1}, verdict: leftover-flag}
+- {name: one-trip, kernel: "field.py:zero_trip_loop", chips: [a3], type: vector, verdict: proved}
+- {name: zero-trips, kernel: "field.py:zero_trip_loop", chips: [a3], type: vector, args: {trips: 0}, verdict: race}
+- {name: heads-14, kernel: "field.py:crossed_acknowledgements", chips: [a2], verdict: proved}
+- {name: heads-15, kernel: "field.py:crossed_acknowledgements", chips: [a2], args: {heads: 15}, verdict: deadlock}
+- {name: signal-on-store-pipe, kernel: "field.py:signal_pipe", chips: [a2], verdict: proved}
+- {name: signal-on-load-pipe, kernel: "field.py:signal_pipe", chips: [a2], args: {set_on_load_pipe: true}, verdict: race}
+- {name: vector-barrier, kernel: "field.py:dependent_vector_ops", chips: [a2], type: vector, auto_sync: false, verdict: proved}
+- {name: vector-barrier-missing, kernel: "field.py:dependent_vector_ops", chips: [a2], type: vector, auto_sync: false, args: {barrier: false}, verdict: same-pipe-hazard}
+- {name: vector-barrier-inserted, kernel: "field.py:dependent_vector_ops", chips: [a2], type: vector, args: {barrier: false}, verdict: proved}
+- {name: vector-ordered-by-hardware, kernel: "field.py:dependent_vector_ops", chips: [950], type: vector, auto_sync: false, args: {barrier: false}, verdict: proved}
+- {name: cache-line-each, kernel: "field.py:scalar_stores", chips: [a3], type: vector, blocks: 4, verdict: proved}
+- {name: cache-line-shared, kernel: "field.py:scalar_stores", chips: [a3], type: vector, blocks: 4, args: {stride: 1}, verdict: cache-hazard}
