@@ -110,7 +110,7 @@ def store_result(
     state = core.local(Registers)
     if factors is None and params.quant_pre.name.startswith("V"):
         factors = LocalTensor.at(TPosition.C2PIPE2GM, state.factors_address, uint64)
-    store = _Store(replace(params, deq_scalar=0), layout, factors and factors.space, after_barrier)
+    store = _Store(replace(params, deq_scalar=0), layout, factors.space if factors else None, after_barrier)
     peer = Peer.SECOND if getattr(params, "sub_block_id", 0) else Peer.FIRST
     mode = core.local(Dma).mode
     instruction, advice = planned(name, _plan, mode, dst.position, src.position, dst.dtype, src.dtype, store, peer)

@@ -1,7 +1,6 @@
 """The element formats that the cube multiplies, and how their bytes become numbers."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -20,14 +19,6 @@ BITS = {
 }
 
 
-def numpy_type(name: str) -> np.dtype[Any]:
-    if name in np.sctypeDict:
-        return np.dtype(name)
-    import ml_dtypes
-
-    return np.dtype(getattr(ml_dtypes, name))
-
-
 def unpack_nibbles(packed: Array) -> Array:
     """Doubles the last axis. The low half of a byte comes first."""
     return np.stack([packed & 15, packed >> 4], axis=-1).reshape(*packed.shape[:-1], -1)
@@ -39,7 +30,7 @@ def pack_nibbles(nibbles: Array) -> Array:
 
 
 def decode(name: str, codes: Array) -> Array:
-    """A fresh row-major array of the values of unsigned codes. Integers become float64, in which their sums are exact."""
+    """The values of unsigned codes, in a fresh row-major array. Integers become float64, where their sums are exact."""
     if name == "float32":
         return codes.copy().view(np.float32)
     return _values(name).take(unpack_nibbles(codes) if BITS[name] == 4 else codes)
@@ -48,8 +39,9 @@ def decode(name: str, codes: Array) -> Array:
 @cache
 def _values(name: str) -> Array:
     """A table is several times faster than NumPy's own conversion from float16."""
-    bits = BITS[name]
-    codes = np.arange(1 << bits, dtype=np.uint16 if bits == 16 else np.uint8)
+    codes: Array = np.arange(1 << BITS[name], dtype=np.uint16 if BITS[name] == 16 else np.uint8)
     if name == "float4_e1m2":
-        return (np.where(codes & 8, -0.25, 0.25) * (codes & 7)).astype(np.float32)
-    return codes.view(numpy_type(name)).astype(np.float64 if name.startswith("int") else np.float32)
+        return np.where(codes & 8, np.float32(-0.25), np.float32(0.25)) * (codes & 7).astype(np.float32)
+    if name not in np.sctypeDict:
+        import ml_dtypes  # noqa: F401  It gives NumPy the other names.
+    return codes.view(name).astype(np.float64 if name.startswith("int") else np.float32)

@@ -32,7 +32,8 @@ class Conversion(NamedTuple):
         if self.shifts and (enabled := factor >> _SHIFT_ENABLED_AT & 1).any():
             shifted = values >> ((factor >> _SHIFT_AT & 15) + 1).astype(np.int32)
             values = np.where(enabled, shifted.clip(_INT16.min, _INT16.max), values)
-        values = values.astype(np.float32) * (factor & _SCALE_MASK).astype(np.uint32).view(np.float32)
+        scale: Array = (factor & _SCALE_MASK).astype(np.uint32).view(np.float32)
+        values = values.astype(np.float32) * scale
         if self.destination.kind not in "iu":
             return values
         offset = ((factor >> _OFFSET_AT).astype(np.int32) + _OFFSET_LIMIT) % (2 * _OFFSET_LIMIT) - _OFFSET_LIMIT
