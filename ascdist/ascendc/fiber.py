@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ascdist.asc.lifetime import end_kernel
 from ascdist.ascendc.symbols import Lines
 from ascdist.ascendc.wire import Forwarded, Message, forwarded
 from ascdist.errors import Unsupported
@@ -34,13 +35,10 @@ class CppCall:
     runtime: str
     entries: dict[str, Entry]
     arguments: tuple[bytes, ...]
-    system_workspace: int = 0
-    """A C++ pointer."""
 
     def __call__(self, core: Core) -> None:
         runtime, entry = _runtime(self.runtime), self.entries[core.role.kind]
         library, block = _library(self.runtime, entry.library), core.local(Block)
-        block.system_workspace = self.system_workspace
         packed = _pack(self.arguments)
         fiber = runtime.ascdist_create(library.handle, entry.caller, entry.kernel, packed, len(packed))
         if not fiber:
@@ -58,14 +56,14 @@ class CppCall:
                 run(block, core, mailbox)
         finally:
             runtime.ascdist_destroy(handle)
+        end_kernel(core)
 
 
 class Block:
-    """The `Peer` of one core in one block, and the state that only C++ kernels have."""
+    """The `Peer` of one core in one block."""
 
     def __init__(self, _core: Core) -> None:
         self.objects: list[Any] = [None]
-        self.system_workspace = 0
 
     def string(self, address: int) -> str:
         return ctypes.string_at(address).decode(errors="replace") if address else ""

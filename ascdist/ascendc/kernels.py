@@ -23,8 +23,6 @@ class Argument(NamedTuple):
 class NotedKernel:
     name: str
     parameters: list[str]
-    workspace: int
-    """The position of the parameter that is marked `__kfc_workspace__`, or -1."""
     batch_mode: bool
     spelled_type: str
     symbols: tuple[str, str]
@@ -57,11 +55,11 @@ class KernelNotes:
         self._process = process
 
     def note_kernel(
-        self, name: str, parameters: str, workspace: int, schedule: int, kind: str, aics: int, aivs: int, *code: int
+        self, name: str, parameters: str, schedule: int, kind: str, aics: int, aivs: int, *code: int
     ) -> None:
         caller, kernel = map(self.lines.symbol_at, code)
         spelled = f"mix({aics},{aivs})" if kind == "mix" else kind
-        self.noted = NotedKernel(name, parameters.split(), workspace, schedule == 1, spelled, (caller, kernel))
+        self.noted = NotedKernel(name, parameters.split(), schedule == 1, spelled, (caller, kernel))
 
     def note_argument(self, kind: str, address: int, size: int) -> None:
         assert self.noted is not None
@@ -77,5 +75,4 @@ def kernel_call(build: Build, kernel: NotedKernel, kernel_type: KernelType, argu
                 f"kernel `{kernel.name}` is {kernel_type}, but the source does not define it for an {kind}"
             )
         entries[kind] = Entry(str(build.library(kind)), *(symbols[symbol][0] for symbol in kernel.symbols))
-    workspace = int.from_bytes(arguments[kernel.workspace], "little") if kernel.workspace >= 0 else 0
-    return CppCall(str(build.core_runtime), entries, tuple(arguments), workspace)
+    return CppCall(str(build.core_runtime), entries, tuple(arguments))

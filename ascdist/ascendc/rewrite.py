@@ -43,7 +43,8 @@ class _Head:
     known_type: KernelType | None = None
     schedule: str = "0"
     parameters: list[str] = field(default_factory=list)
-    workspace: int = -1
+    workspace: str = ""
+    """The parameter that is marked `__kfc_workspace__`."""
 
 
 def rewrite(preprocessed: str) -> Rewritten:
@@ -186,9 +187,11 @@ class _Rewriter:
         types = ", ".join(
             f"decltype({name.removesuffix('...')}){'...' * name.endswith('...')}" for name in head.parameters
         )
-        about = f'{{"{name}", "{" ".join(head.parameters)}", {head.workspace}, {head.schedule}, {head.kernel_type}}}'
+        about = f'{{"{name}", "{" ".join(head.parameters)}", {head.schedule}, {head.kernel_type}}}'
         arguments = ", ".join([about, *head.parameters])
         self._append(body, f" if (::ascdist_is_host()) return ::ascdist::NoteKernel<{types}>({arguments});")
+        if head.workspace:
+            self._append(body, f" ::SetSysWorkSpacePtr((uint8_t*){head.workspace});")
 
     def _read_attributes(self, head: _Head, first: int, end: int) -> None:
         for position in range(first, end):
@@ -222,8 +225,6 @@ class _Rewriter:
                 min(self._find(span.start, "=", "[", ",", ")"), span.stop) if self._has(span, "=", "[") else span.stop
             )
             words = [self._word(position) for position in range(span.start, stop)]
-            if "__kfc_workspace__" in words:
-                head.workspace = number
             plain = [word for word in words if word not in _QUALIFIERS]
             if plain in (["void"], []):
                 continue
@@ -231,6 +232,8 @@ class _Rewriter:
             if len(plain) == 1 or not name.isidentifier() or name in _TYPE_WORDS or plain[-2] == "::":
                 name = f"ascdist_parameter_{number}"
                 self._append(stop - 1, f" {name}")
+            if "__kfc_workspace__" in words:
+                head.workspace = name
             head.parameters.append(name + "..." * ("..." in plain))
 
     def _has(self, span: range, *words: str) -> bool:
