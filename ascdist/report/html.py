@@ -4,12 +4,13 @@ import base64
 import hashlib
 import linecache
 import os
+import re
 from functools import partial
 from importlib.resources import files
 from textwrap import dedent
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ascdist.findings import Report
 from ascdist.report import excerpts, lanes, wording
@@ -18,7 +19,7 @@ from ascdist.report.page_data import page_data
 from ascdist.report.terminal import ReplayCommand
 from ascdist.timeline import Timeline
 
-_SCRIPTS = ("model.js", "rows.js", "painter.js", "overview.js", "source.js", "view.js", "main.js")
+_SCRIPTS = ("model.js", "rows.js", "surface.js", "painter.js", "overview.js", "source.js", "view.js", "main.js")
 
 
 def render(report: Report, timeline: Timeline, replay_command: ReplayCommand | None = None) -> bytes:
@@ -43,6 +44,7 @@ def render(report: Report, timeline: Timeline, replay_command: ReplayCommand | N
         wording=wording,
         diffs=partial(excerpts.diffs, flush_left=True),
         statement=lambda file, line: dedent("\n".join(excerpts.statement(file, line).values())),
+        prose=_prose,
         basename=os.path.basename,
     )
     return page.encode()
@@ -54,6 +56,11 @@ def _asset(name: str) -> str:
 
 def _digest(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _prose(text: str) -> Markup:
+    """Escaped, with what stands in backticks set as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(wording.harmless(text)))))
 
 
 def _shown(value: object) -> object:

@@ -16,7 +16,7 @@ from ascdist.timeline import NEVER, CoreTimes, Timeline
 
 TIME_AXIS = "Time counts instructions along the longest path of one legal schedule. It is not a cycle estimate."
 TRUNCATED = "Later launches were left out of the timeline, to bound its size."
-_RUN_ON = 4
+_RUN_ON = 3
 
 
 class Category(StrEnum):
@@ -93,7 +93,7 @@ def last_step(timeline: Timeline) -> int:
 
 def horizon(timeline: Timeline) -> int:
     """Where the drawing ends: far enough beyond the last step that what never ends is seen to run on."""
-    return max(timeline.duration, last_step(timeline) + _RUN_ON * any(map(is_stuck, timeline.cores)))
+    return last_step(timeline) + _RUN_ON * any(map(is_stuck, timeline.cores))
 
 
 def seats(timeline: Timeline) -> list[tuple[int, int]]:

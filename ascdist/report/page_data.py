@@ -21,7 +21,7 @@ from ascdist.timeline import NEVER, CoreTimes, Timeline
 Json = dict[str, Any]
 Column = NDArray[np.int64]
 
-_UNREACHED_SHOWN = 6
+_UNREACHED_SHOWN = 3
 """How many of the instructions behind a stuck one are drawn, beside those that a finding names."""
 
 
@@ -98,7 +98,7 @@ class _Page:
 
     def site(self, site: Site, found: tuple[int, int] | None) -> Json:
         return {
-            "label": wording.harmless(site.label),
+            "label": wording.harmless(site.label).replace("`", ""),
             "frames": self.frames([site, *site.stack]),
             "instruction": int(self._numbers[found[0]][found[1]]) if found else None,
         }
@@ -128,7 +128,7 @@ class _Page:
         """What never ran has no time, so the first of it is queued up beyond the horizon."""
         ran, unreached = indices[core.start[indices] != NEVER], indices[core.start[indices] == NEVER]
         ranks = np.flatnonzero((np.arange(len(unreached)) < _UNREACHED_SHOWN) | np.isin(unreached, self._named[number]))
-        queued = self.horizon + np.cumsum(np.minimum(np.diff(ranks, prepend=-1), 2))
+        queued = self.horizon - 1 + np.cumsum(np.minimum(np.diff(ranks, prepend=-1), 2))
         stuck = core.end[ran] == NEVER
         drawn = np.concatenate((ran, unreached[ranks]))
         span = self._append(

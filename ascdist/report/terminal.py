@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any, TextIO
 
-from ascdist.findings import Finding, Frame, Reason, Report, Severity, Site, Verdict
+from ascdist.findings import Finding, Frame, Report, Severity, Site, Verdict
 from ascdist.phrases import counted
 from ascdist.report import wording
 from ascdist.report.excerpts import GAP, diffs, source_line, statement
@@ -114,20 +114,18 @@ def _report(report: Report, replay_command: ReplayCommand | None, width: int) ->
 
 
 def _reasons(report: Report, width: int) -> Iterator[Line]:
-    title = "not proved" if report.verdict is Verdict.PASSED else "stopped"
+    shown = {(site.file, site.line) for finding in report.findings for site in finding.sites[:1]}
     for rank, reason in enumerate(report.unproved[:_MOST_REASONS]):
-        lead = [(title if rank == 0 else "not proved", report.verdict), (": ", "strong")]
-        yield from _paragraph(lead, reason.reason, width, "strong")
-        yield from _reason_source(reason, report.verdict, width)
+        title = "stopped" if rank == 0 and report.verdict is Verdict.INCOMPLETE else "not proved"
+        yield from _paragraph([(title, report.verdict), (": ", "strong")], reason.reason, width, "strong")
+        margin = _Margin([reason.line], width)
+        if reason.file and (reason.file, reason.line) in shown:
+            yield margin.heading("-->", wording.place(reason.file, reason.line))
+        elif reason.file or reason.core:
+            yield from margin.sites([Site(file=reason.file, line=reason.line, core=reason.core)], report.verdict)
         yield []
     if (more := len(report.unproved) - _MOST_REASONS) > 0:
         yield [(f"... and {counted(more, 'more reason')}; --json lists them all", "")]
-
-
-def _reason_source(reason: Reason, style: str, width: int) -> Iterator[Line]:
-    site = Site(file=reason.file, line=reason.line, core=reason.core)
-    if reason.file or reason.core:
-        yield from _Margin([reason.line], width).sites([site], style)
 
 
 class _Margin:

@@ -95,8 +95,17 @@ def _core(number: int, timeline: Timeline, horizon: int) -> Iterator[Event]:
         ran = indices[core.start[indices] != NEVER]
         columns = (record.program[ran].tolist(), core.start[ran].tolist(), core.end[ran].tolist())
         for step, start, end in zip(*columns, strict=True):
-            event = slices[step] | {"ts": start, "dur": (horizon if end == NEVER else end) - start}
-            yield event | {"name": f"{event['name']} (never done)"} if end == NEVER else event
+            yield from _spans(slices[step], start, end, horizon)
+
+
+def _spans(event: Event, start: int, end: int, horizon: int) -> Iterator[Event]:
+    """Time spent blocked is a slice of its own: Perfetto reverses an arrow into a slice older than its source."""
+    if end == NEVER:
+        yield event | {"cat": "blocked", "name": f"never done: {event['name']}", "ts": start, "dur": horizon - start}
+        return
+    if end - start > 1:
+        yield event | {"cat": "blocked", "name": f"blocked: {event['name']}", "ts": start, "dur": end - 1 - start}
+    yield event | {"ts": end - 1, "dur": 1}
 
 
 def _slice(step: Step) -> Event:

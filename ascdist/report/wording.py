@@ -54,8 +54,8 @@ def remarks(finding: Finding) -> list[str]:
         parts.append("this depends on timing, and happened in this run")
     elif finding.witness:
         parts.append("did not happen in this run, but another legal schedule has it")
-    if len(finding.cores) > 1:
-        parts.append(f"found on {len(finding.cores):,} cores: {fold_cores(finding.cores)}")
+    if len(finding.cores) > 1 and not {site.core for site in finding.sites}.issuperset(finding.cores):
+        parts.append(f"{len(finding.cores):,} cores are involved: {fold_cores(finding.cores)}")
     return parts
 
 

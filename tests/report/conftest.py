@@ -1,4 +1,6 @@
-"""A hand-made report over a small source file, in a working directory of its own."""
+"""A hand-made report over a small source file, in a working directory of its own; and a headless browser."""
+
+import shutil
 
 import pytest
 
@@ -53,3 +55,14 @@ def report(race, source):
     )
     stats = Stats(processes=97, launches=1, instructions=1200, arrives=3, seconds=0.25)
     return Report(verdict=Verdict.FAILED, findings=[race, advice], config={"chip": "950"}, stats=stats)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    executable = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not executable:
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=["--disable-gpu", "--disable-quic"])

@@ -36,7 +36,7 @@ def test_an_example_has_its_finding_until_it_is_fixed(kind, tmp_path):
     assert {finding.kind for finding in broken.findings} == {kind}, broken
     mended = run_example(kind, "-", tmp_path / "mended.py")
     assert mended.findings == [], mended
-    assert mended.verdict == ("passed" if kind is Kind.LIVELOCK else "proved"), mended
+    assert mended.verdict == "proved", mended
 
 
 def test_an_explanation_gives_the_rule_and_the_example():

@@ -44,7 +44,7 @@ class Run {
       core.lanes.forEach((lane, rank) => {
         this.laneNumbers.fill(this.lanes.length, lane.first, lane.last);
         this.lanes.push(Object.assign(lane, { core, rank }));
-        this.extent = Math.max(this.extent, this.end[lane.last - 1]);
+        this.extent = Math.max(this.extent, this.end[lane.last - 1] + Math.sign(lane.omitted));
       });
     }
     this.releasers = new Int32Array(this.step.length).fill(-1);
@@ -59,9 +59,9 @@ class Run {
     return this.steps[this.step[instruction]];
   }
 
-  /** The middle of an instruction's last step: where markers attach. */
+  /** Where a marker attaches: the middle of an instruction's last step, or of the first in which nothing moves. */
   moment(instruction) {
-    return this.end[instruction] - 0.5;
+    return this.state[instruction] === STUCK ? this.lastStep + 0.5 : this.end[instruction] - 0.5;
   }
 
   /** When an instruction stops being blocked. Work never is. */

@@ -8,62 +8,6 @@ const DENSE_STACK = ["work", "set", "wait", "barrier", "dropped", "blocked", "st
 const STREAM_COLOURS = 6;
 const UNORDERED_KINDS = ["race", "same-pipe-hazard", "cache-hazard"];
 
-/** A canvas at the screen's own resolution, with the page's colours. */
-class Surface {
-  constructor(canvas) {
-    Object.assign(this, { canvas, pen: canvas.getContext("2d") });
-  }
-
-  begin() {
-    const { canvas, pen } = this, ratio = devicePixelRatio, style = getComputedStyle(canvas), known = {};
-    this.width = canvas.clientWidth;
-    this.height = canvas.clientHeight;
-    const width = Math.round(this.width * ratio), height = Math.round(this.height * ratio);
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    pen.setTransform(ratio, 0, 0, ratio, 0, 0);
-    pen.textBaseline = "middle";
-    this.theme = (name) => (known[name] ??= style.getPropertyValue(`--${name}`));
-    this.box("paper", 0, 0, this.width, this.height);
-  }
-
-  box(colour, x, y, width, height) {
-    this.pen.fillStyle = this.theme(colour);
-    this.pen.fillRect(x, y, width, height);
-  }
-
-  outline(colour, x, y, width, height, thickness = 1) {
-    Object.assign(this.pen, { strokeStyle: this.theme(colour), lineWidth: thickness });
-    this.pen.strokeRect(x, y, width, height);
-  }
-
-  measure(text, weight = 400) {
-    if (this.weight !== weight || !this.pen.font.includes("11px")) this.pen.font = `${weight} 11px ${this.theme("sans")}`;
-    this.weight = weight;
-    return this.pen.measureText(text).width;
-  }
-
-  /** Returns where the text ends. */
-  text(colour, text, x, y, weight = 400) {
-    const width = this.measure(text, weight);
-    this.pen.fillStyle = this.theme(colour);
-    this.pen.fillText(text, x, y + 0.5);
-    return x + width;
-  }
-
-  /** Writes the first of the texts that fits between two edges, if any does. */
-  fitted(colour, texts, left, right, y, weight = 400) {
-    const text = right - left > 22 && texts.find((text) => this.measure(text, weight) + 6 <= right - left);
-    if (text) this.text(colour, text, left + 3, y, weight);
-  }
-
-  disc(colour, x, y, radius) {
-    this.pen.fillStyle = this.theme(colour);
-    this.pen.beginPath();
-    this.pen.arc(x, y, radius, 0, 2 * Math.PI);
-    this.pen.fill();
-  }
-}
-
 class Painter extends Surface {
   constructor(canvas, run) {
     super(canvas);
@@ -128,7 +72,7 @@ class Painter extends Surface {
       const [left, right] = this.edges(lastStep, horizon);
       if (right > left) this.box("error-wash", left, 0, right - left, AXIS_HEIGHT - 1);
       this.fitted("error", ["nothing moves again", "stopped"], left + 2, right, middle, 600);
-      if (extent > horizon) this.fitted("faint", ["never reached"], this.edges(horizon + 1, 0)[0], this.width, middle);
+      if (extent > horizon) this.fitted("faint", ["never reached"], this.edges(horizon, 0)[0] + 2, this.width, middle);
     }
   }
 
@@ -224,8 +168,8 @@ class Painter extends Surface {
     const [left, edge] = this.edges(run.start[at], run.end[at]), right = edge - gap;
     const { names } = step;
     if (run.state[at] === UNREACHED) {
-      this.outline("barrier", left + 0.5, y + 0.5, right - left - 1, height - 1);
-      return this.fitted("faint", names, left, right, middle);
+      this.outline("barrier", left + 1.5, y + 0.5, right - left - 2, height - 1);
+      return this.fitted("faint", names, left + 1, right, middle);
     }
     if (run.state[at] === STUCK) {
       this.box("stuck", left, y, right - left, height);
@@ -270,7 +214,7 @@ class Painter extends Surface {
       const next = firstAbove(run.time, at + 1, counter.last, run.time[at] + Math.floor(1 / this.scale));
       let value = run.count[next - 1];
       for (let other = at; other < next && this.scale < 1; other++) value = Math.max(value, run.count[other]);
-      const [left, right] = this.edges(run.time[at], next < counter.last ? run.time[next] : run.horizon + 0.5);
+      const [left, right] = this.edges(run.time[at], next < counter.last ? run.time[next] : run.horizon);
       if (value > 0) {
         const over = value > run.counterLimit, width = Math.max(right - left, 1);
         this.box(over ? "stuck" : "counter", left, floor - value * unit, width, value * unit);
@@ -311,7 +255,7 @@ class Painter extends Surface {
     // From a lane that is not shown, only the arrow's head is drawn.
     const hidden = Number.isNaN(senderMiddle), way = hidden || senderMiddle <= toMiddle ? 1 : -1;
     const toY = toMiddle - way * (ROW_HEIGHTS.lane / 2 - 3), fromX = hidden ? toX : this.x(run.end[sender]) - inset;
-    const fromY = hidden ? toY - 9 : senderMiddle, bend = way * clamp(Math.abs(toY - fromY) / 2, 8, 40);
+    const fromY = hidden ? toY - 9 : senderMiddle + way * 6, bend = way * clamp(Math.abs(toY - fromY) / 2, 8, 40);
     const head = clamp(this.scale / 4, 2, 3);
     colour ??= run.laneOf(sender).core === run.laneOf(waiter).core ? "arrow" : "cross-arrow";
     Object.assign(pen, { strokeStyle: this.theme(colour), lineWidth: thickness });
@@ -357,8 +301,9 @@ class Painter extends Surface {
     const { run } = this, middle = y + height / 2;
     const x = clamp(this.x(run.moment(marker.instruction)), GUTTER + 10, this.width - 10);
     const outside = run.end[marker.instruction] < this.from ? "← " : run.start[marker.instruction] > this.to ? "→ " : "";
-    const label = outside + marker.label, width = this.measure(label, 600) + 6;
-    const left = x + 10 + width < this.width ? x + 10 : Math.max(x - 10 - width, GUTTER);
+    const room = Math.max(x - GUTTER, this.width - x) - 18;
+    const label = this.shortened(outside + marker.label, room, 600), width = this.measure(label, 600) + 6;
+    const fitsRight = x + 10 + width < this.width, left = fitsRight || x - GUTTER < this.width - x ? x + 10 : x - 10 - width;
     if (label) this.box("paper", left, middle - 7, width, 14);
     this.text("error", label, left + 3, middle, 600);
     this.disc("error", x, middle, 8.5);
@@ -366,7 +311,7 @@ class Painter extends Surface {
   }
 
   label(colour, text, row, y) {
-    this.text(colour, text, 26, y + row.height / 2);
+    this.text(colour, this.shortened(text, GUTTER - 30), 26, y + row.height / 2);
   }
 
   laneLabel(row, y) {
@@ -375,7 +320,7 @@ class Painter extends Surface {
 
   counterLabel(row, y) {
     const colour = row.counter.peak > this.run.counterLimit ? "error" : "cross-arrow";
-    this.fitted(colour, [row.counter.name, row.counter.name.slice(0, 15)], 23, GUTTER, y + row.height / 2);
+    this.label(colour, row.counter.name, row, y);
   }
 
   seatLabel(row, y) {

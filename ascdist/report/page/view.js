@@ -1,6 +1,6 @@
 // What the reader has chosen to see, and what lies under the pointer.
 
-const STEP_WIDTH = { readable: 70, most: 220 }; // pixels
+const STEP_WIDTH = { readable: 72, most: 220 }; // pixels
 
 class View {
   constructor(run, scroller) {
@@ -83,8 +83,7 @@ class View {
     if (!instructions.length) return this.fit();
     for (const instruction of instructions) this.state.collapsed.delete(run.laneOf(instruction).core);
     this.update();
-    const times = instructions.map((at) => (run.state[at] === STUCK ? run.lastStep - 3 : run.moment(at)));
-    const first = Math.min(...times), last = Math.max(...instructions.map((at) => run.moment(at)));
+    const times = instructions.map((at) => run.moment(at)), first = Math.min(...times), last = Math.max(...times);
     this.showRange((first + last) / 2, 0.5, Math.max((last - first) * 1.4, this.plotWidth / STEP_WIDTH.readable));
     const middles = instructions.map((at) => this.rows.laneMiddles[run.laneNumbers[at]]).filter(Number.isFinite);
     const room = scroller.clientHeight - AXIS_HEIGHT, top = Math.min(...middles), bottom = Math.max(...middles) + 40;
