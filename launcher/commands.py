@@ -28,6 +28,7 @@ _CONFIG_OPTIONS = (
     _ENGINE,
     click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a C++ macro."),
     click.option("-I", "include", multiple=True, metavar="DIR", help="Add a C++ include folder."),
+    click.option("--source", "sources", multiple=True, metavar="FILE", help="Build another C++ file with TARGET."),
 )
 _OUTPUT_OPTIONS = (
     click.option("--json", metavar="FILE", help="Write the report, which `replay` reads. `-` is standard output."),

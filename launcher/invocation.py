@@ -24,6 +24,7 @@ class Invocation:
     settings: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "Invocation":
@@ -45,12 +46,11 @@ class Invocation:
         for define in self.defines:
             name, equals, text = define.partition("=")
             document = document.overridden({"defines": {name: escaped(text) if equals else 1}}, "-D")
-        if self.include:
-            written = document.data.get("include") or []
-            folders = [escaped(os.path.abspath(folder)) for folder in self.include]
-            document = document.overridden(
-                {"include": folders + (written if isinstance(written, list) else [written])}, "-I"
-            )
+        for key, option in (("include", "-I"), ("sources", "--source")):
+            if paths := [escaped(os.path.abspath(path)) for path in getattr(self, key)]:
+                written = document.data.get(key) or []
+                paths += written if isinstance(written, list) else [written]
+                document = document.overridden({key: paths}, option)
         return document.overridden({"argv": list(map(escaped, self.argv))}, "ARGS") if self.argv else document
 
     def launch_command(self, finding: Finding, seed: int | None, point: dict[str, Any] | None = None) -> str:
@@ -64,6 +64,7 @@ class Invocation:
             ("--engine", [self.engine]),
             ("-D", self.defines),
             ("-I", self.include),
+            ("--source", self.sources),
             ("--set", [given for given in self.settings if given.partition("=")[0] not in settings]),
             ("--set", [f"{key}={flow_text(value)}" for key, value in settings.items()]),
             ("--seed", [None if finding.witness else seed]),

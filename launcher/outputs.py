@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from ascdist.config.schema import Config
+from ascdist.config.streams import KERNEL_NAME
 from ascdist.errors import InputError
 from ascdist.findings import Report
 from ascdist.report.terminal import ReplayCommand, print_report
@@ -150,5 +151,7 @@ def _refusing(option: str, path: str) -> Iterator[None]:
 def _inputs(config: Config) -> Iterable[str]:
     kernels = (launch.kernel for launches in config.streams.values() for launch in launches)
     data = (*(tensor.init for tensor in config.tensors.values()), *(want.value for want in config.expect.values()))
-    yield from (kernel.rpartition(":")[0] for kernel in kernels if isinstance(kernel, str))
-    yield from (file for file in (config.program, *data) if isinstance(file, str) and os.path.isabs(file))
+    yield from (parts["file"] for kernel in kernels if (parts := KERNEL_NAME.fullmatch(str(kernel))))
+    yield from (
+        file for file in (config.program, *config.sources, *data) if isinstance(file, str) and os.path.isabs(file)
+    )

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
-from ascdist.report.wording import counted
+from ascdist.phrases import counted
 from ascdist.stress.campaign import Campaign, Plan
 from launcher import INTERRUPTED
 from launcher.invocation import Invocation

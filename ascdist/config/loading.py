@@ -136,6 +136,7 @@ _READERS: dict[str, Reader] = {
     "argv": _argv,
     "defines": _defines,
     "include": lambda section: tuple(map(_include_folder, section.listed())),
+    "sources": lambda section: tuple(map(Entry.file, section.listed())),
     "allow": read_allowances,
     "limits": lambda section: section.section(Limits, _LIMIT_READERS),
 }

@@ -89,6 +89,8 @@ class Config(Section, frozen=True, kw_only=True):
     """C++ macros, as with -D."""
     include: tuple[str, ...] = ()
     """C++ include folders, as with -I."""
+    sources: tuple[str, ...] = ()
+    """Further C++ files that are built with `program`, or with each C++ kernel."""
     expect: dict[str, Expectation] = {}
     """What tensors must hold at the end."""
     delays: tuple[Delay, ...] = ()

@@ -46,7 +46,9 @@ def suggestion(written: str, choices: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     by_spelling = {choice.lower(): choice for choice in choices}
-    nearest = get_close_matches(written.lower()[:_SHOWN_CHARACTERS], by_spelling, n=1, cutoff=0.5)
+    written = written.lower()[:_SHOWN_CHARACTERS]
+    completions = [spelling for spelling in by_spelling if written and spelling.startswith(written)]
+    nearest = completions[:1] or get_close_matches(written, by_spelling, n=1, cutoff=0.5)
     guess = f"; did you mean `{by_spelling[nearest[0]]}`?" if nearest else ""
     names = list(by_spelling.values())
     if len(names) <= len(nearest) or (nearest and len(names) > _LISTED):

@@ -1,5 +1,6 @@
 """Reads `streams`."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,8 @@ from ascdist.config.storing import is_array
 from ascdist.config.tensors import no_such_tensor
 from ascdist.config.yaml_text import slip_in
 from ascdist.hardware.kernel_types import MOST_BLOCKS, KernelType, find_kernel_type
+
+KERNEL_NAME = re.compile(rf"(?P<file>.+(?:{'|'.join(map(re.escape, PROGRAM_SUFFIXES))})) ?::? ?(?P<name>[^:].*)")
 
 
 def read_streams(section: Entry, tensors: dict[str, Tensor]) -> dict[str, list[KernelLaunch]]:
@@ -37,14 +40,10 @@ def read_streams(section: Entry, tensors: dict[str, Tensor]) -> dict[str, list[K
 def _kernel(entry: Entry) -> Any:
     if not isinstance(entry.value, str | int | float | list | dict):
         return entry.value
-    file, _, name = entry.text().replace("::", "\0").rpartition(":")
-    if not file:
-        file, _, name = name.partition("\0")
-    file, name = file.strip(), name.strip().replace("\0", "::")
-    if not (file.endswith(PROGRAM_SUFFIXES) and name):
+    if not (parts := KERNEL_NAME.fullmatch(entry.text().strip())):
         problem = f"expected `file.py:name` or `file.asc:name`, but found {shown(entry.value)}{slip_in(entry.text())}"
         raise entry.wrong(problem)
-    return f"{entry.holding(file).file()}:{name}"
+    return f"{entry.holding(parts['file']).file()}:{parts['name']}"
 
 
 def _kernel_type(entry: Entry) -> str:

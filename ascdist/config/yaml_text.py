@@ -176,7 +176,7 @@ def _is_plain(node: Node) -> bool:
 
 
 def _is_open(node: Node) -> bool:
-    return _is_plain(node) and node.value.count("(") > node.value.count(")")
+    return _is_plain(node) and any(node.value.count(left) > node.value.count(right) for left, right in ("()", "<>"))
 
 
 def _joined(first: Node, rest: Node) -> Node:
@@ -184,7 +184,7 @@ def _joined(first: Node, rest: Node) -> Node:
 
 
 def _rejoined(items: list[Node]) -> list[Node]:
-    """Inside brackets, YAML cuts `mix(1,2)` in two at its comma."""
+    """Inside brackets, YAML cuts `mix(1,2)` or `add<half, 4>` in two at its comma."""
     whole: list[Node] = []
     for item in items:
         whole.append(_joined(whole.pop(), item) if whole and _is_open(whole[-1]) and _is_plain(item) else item)

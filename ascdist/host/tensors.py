@@ -47,7 +47,7 @@ def initial_values(name: str, tensor: Tensor) -> Array:
 def given_values(source: Any, tensor: Tensor) -> Array:
     """A number, a list, an array or a file, in the tensor's dtype. One that the dtype cannot hold is refused."""
     dtype = numpy_dtype(tensor.dtype)
-    values = _read(source, tensor, dtype) if isinstance(source, str) else np.asarray(source)
+    values = _read(source, tensor, dtype) if isinstance(source, str) else _as_array(source)
     if values.ndim:
         if values.size != math.prod(tensor.shape):
             raise InputError(
@@ -72,6 +72,15 @@ def given_values(source: Any, tensor: Tensor) -> Array:
     if lost.any():
         raise InputError(f"{dtype} cannot hold the value {values[lost].flat[0]}")
     return cast
+
+
+def _as_array(source: Any) -> Array:
+    if hasattr(source, "detach"):  # A torch tensor. NumPy cannot take its bfloat16, which float32 holds exactly.
+        source = source.detach().float() if "bfloat16" in str(source.dtype) else source.detach()
+    try:
+        return np.asarray(source)
+    except ValueError:
+        raise InputError("the rows of this list differ in length") from None
 
 
 def _read(path: str, tensor: Tensor, dtype: np.dtype[Any]) -> Array:

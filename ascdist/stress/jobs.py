@@ -27,6 +27,11 @@ class Job:
     stop_at_first: bool = False
 
 
+def _prepare(pickled: bytes) -> tuple[Config, HostProgram]:
+    config = pickle.loads(pickled)
+    return config, prepare(config)
+
+
 class Bench(threading.local):
     """One worker's engines and prepared programs."""
 
@@ -75,8 +80,3 @@ def run_job(job: Job) -> Tally:
     except KeyboardInterrupt:
         BENCH.close()
     return tally
-
-
-def _prepare(pickled: bytes) -> tuple[Config, HostProgram]:
-    config = pickle.loads(pickled)
-    return config, prepare(config)

@@ -8,7 +8,7 @@ from ascdist.config.schema import Config
 from ascdist.config.storing import stored_config, stored_value
 from ascdist.findings import Finding, Reason, Report, Severity, Sighting, Stats, StressFigures, Verdict
 from ascdist.host.ledger import Ledger
-from ascdist.report.wording import counted
+from ascdist.phrases import counted
 from ascdist.result import Result
 from ascdist.stress.grid import Point, label
 from ascdist.stress.tally import Run, Seen, Tally
