@@ -101,7 +101,7 @@ class Host(KernelNotes):
         call = kernel_call(self._build, kernel, kernel.kernel_type, [argument.value for argument in kernel.arguments])
         self._device.launch(call, kernel.name, kernel.kernel_type, blocks, self._lane(stream), kernel.batch_mode)
 
-    def note_kernel(self, *description: Any) -> None:  # type: ignore[override]
+    def note_kernel(self, *description: Any) -> None:
         self.require_no_stray_call()
         super().note_kernel(*description)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ascdist.ascendc.cache import cached, digest
+from ascdist.ascendc.diagnostics import explain
 from ascdist.ascendc.symbols import Lines, write_lines
 from ascdist.ascendc.toolchain import ToolError, in_parallel, run_tool
 from ascdist.ascendc.toolkit import DEVICE_SCRIPT, Toolkit, toolkit
@@ -18,7 +19,8 @@ from ascdist.hardware.chips import find_chip
 from ascdist.hardware.kernel_types import KernelType
 
 KINDS = ("AIV", "AIC")
-_WRAPPED = "memcpy memmove memset printf puts putchar abort exit _exit _Exit quick_exit __assert_fail".split()
+_WRAPPED = "memcpy memmove memset printf puts putchar abort exit _exit _Exit quick_exit __assert_fail"
+"""The C library calls that runtime/core.cpp stands in for."""
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?")
 
 
@@ -32,7 +34,7 @@ class Build:
         return self.folder / "host.exe"
 
     def library(self, kind: str) -> Path:
-        return (self.folder / f"{kind}.so").resolve()
+        return self.folder / f"{kind}.so"
 
     def lines(self, kind: str) -> Lines:
         return Lines.beside(self.library(kind))
@@ -43,22 +45,25 @@ def build(source: str, config: Config, main: str = "", kernel_type: KernelType |
     chip = find_chip(config.chip) if config.chip else None
     if chip is None:
         raise InputError("no chip is named: pass --chip, or give `chip` in the config")
-    if not os.path.isfile(source):
-        raise InputError(f"{source}: no such file")
     tools = toolkit(chip.arch)
-    unit = "".join(
-        [
-            "#include <ascdist/everything.h>\n",
-            *(_definition(name, value) for name, value in config.defines.items()),
-            "#include <ascdist_core_kind.h>\n",
-            f'#include "{os.path.abspath(source)}"\n',
-            f'#line 1 "<config>"\n{main}\n',
-        ]
-    )
-    texts = in_parallel(partial(_preprocess, tools, unit, config.include, kind) for kind in KINDS)
+    definitions = "".join(_definition(name, value) for name, value in config.defines.items())
+    units = [_unit(source, definitions, main), *(_unit(other, definitions) for other in config.sources)]
+    texts = in_parallel(partial(_preprocess, tools, unit, config.include, kind) for kind in KINDS for unit in units)
+    by_kind = dict(zip(KINDS, (tuple(texts[: len(units)]), tuple(texts[len(units) :])), strict=True))
     key = digest(str(tools), _recipe(), str(kernel_type), *texts)
-    fill = partial(_compile, tools, dict(zip(KINDS, texts, strict=True)), bool(main), kernel_type)
-    return Build(cached("build", key, fill), tools.core_runtime)
+    return Build(cached("build", key, partial(_compile, tools, by_kind, bool(main), kernel_type)), tools.core_runtime)
+
+
+def _unit(source: str, definitions: str, main: str = "") -> str:
+    path = os.path.abspath(source)
+    if not os.path.isfile(path):
+        raise InputError(f"{source}: no such file")
+    if '"' in path or "\n" in path:
+        raise InputError(f"{source}: g++ cannot include a file whose path has a quotation mark or a line break")
+    return (
+        f"#include <ascdist/everything.h>\n{definitions}#include <ascdist_core_kind.h>\n"
+        f'#include "{path}"\n#line 1 "<config>"\n{main}\n'
+    )
 
 
 def _recipe() -> str:
@@ -84,58 +89,51 @@ def _preprocess(tools: Toolkit, unit: str, folders: Iterable[str], kind: str) ->
             "-I", tools.include, *search, "-x", "c++", "-", stdin=unit,
         )  # fmt: skip
     except ToolError as error:
-        from ascdist.ascendc.diagnostics import explain
-
         raise explain(str(error), [], tools) from None
 
 
-def _compile(tools: Toolkit, texts: dict[str, str], has_stub: bool, chosen: KernelType | None, folder: Path) -> None:
-    from ascdist.ascendc.diagnostics import explain
+def _compile(
+    tools: Toolkit, texts: dict[str, tuple[str, ...]], has_stub: bool, chosen: KernelType | None, folder: Path
+) -> None:
     from ascdist.ascendc.rewrite import rewrite
 
-    sources = {text: rewrite(text) for text in set(texts.values())}
+    sources = {text: rewrite(text) for units in texts.values() for text in units}
     types = {chosen} if chosen else {found for source in sources.values() for found in source.kernel_types}
     needed = [k for k in KINDS if any(t is None or k in (role.kind for role in t.roles) for t in types)] or ["AIV"]
-    # Code that never asks which core it is on is built once.
-    owners = {texts[kind]: kind for kind in reversed(needed)}
+    # Code that never asks which core it is on is compiled once.
+    wanted = dict.fromkeys(text for kind in needed for text in texts[kind])
+    objects = {text: folder / f"{number}.o" for number, text in enumerate(wanted)}
+    tokens = [token for text in objects for token in sources[text].tokens]
+    files = {file for file in {token.file for token in tokens} if not file.startswith((str(tools.include), "<"))}
+    code = {kind: [objects[text] for text in texts[kind]] for kind in needed}
+    try:
+        in_parallel(
+            partial(
+                run_tool, "g++", *tools.flags, "-c", "-x", "c++-cpp-output", "-", "-o", path, stdin=sources[text].text
+            )
+            for text, path in objects.items()
+        )
+        in_parallel(
+            [
+                partial(_link_executable, code[needed[0]], folder / "host.exe", files, tools, has_stub),
+                *(partial(_link_library, code[kind], folder / f"{kind}.so", files) for kind in needed),
+            ]
+        )
+    except ToolError as error:
+        raise explain(str(error), tokens, tools) from None
+    finally:
+        for path in objects.values():
+            path.unlink(missing_ok=True)
 
-    def make(kind: str) -> None:
-        source, target = sources[texts[kind]], folder / f"{kind}.o"
-        files = {token.file for token in source.tokens if not token.file.startswith((str(tools.include), "<"))}
-        try:
-            run_tool("g++", *tools.flags, "-c", "-x", "c++-cpp-output", "-", "-o", target, stdin=source.text)
-            jobs = [partial(_link_library, target, files)]
-            if kind == needed[0]:
-                jobs.append(partial(_link_executable, target, files, tools, has_stub))
-            in_parallel(jobs)
-        except ToolError as error:
-            raise explain(str(error), source.tokens, tools) from None
-        target.unlink()
 
-    in_parallel(partial(make, kind) for kind in owners.values())
-    for kind in set(needed) - set(owners.values()):
-        (folder / f"{kind}.so").unlink(missing_ok=True)
-        (folder / f"{kind}.so").symlink_to(f"{owners[texts[kind]]}.so")
-
-
-def _link_library(code: Path, users_files: set[str]) -> None:
-    library = code.with_suffix(".so")
-    options = [
-        "--gc-sections",
-        "--as-needed",
-        "-Bsymbolic",
-        "-z",
-        "now",
-        "-z",
-        "relro",
-        *(f"--wrap={n}" for n in _WRAPPED),
-    ]
-    run_tool("g++", "-shared", code, "-T", DEVICE_SCRIPT, f"-Wl,{','.join(options)}", "-o", library)
+def _link_library(code: list[Path], library: Path, users_files: set[str]) -> None:
+    options = ["--gc-sections", "--as-needed", "-Bsymbolic", "-znow", "-zrelro"]
+    options += [f"--wrap={name}" for name in _WRAPPED.split()]
+    run_tool("g++", "-shared", *code, "-T", DEVICE_SCRIPT, f"-Wl,{','.join(options)}", "-o", library)
     write_lines(library, users_files)
 
 
-def _link_executable(code: Path, users_files: set[str], tools: Toolkit, has_stub: bool) -> None:
-    executable = code.with_name("host.exe")
+def _link_executable(code: list[Path], executable: Path, users_files: set[str], tools: Toolkit, has_stub: bool) -> None:
     options = ["--gc-sections", "--wrap=exit", *["--wrap=main"] * has_stub]
-    run_tool("g++", "-no-pie", "-pthread", code, tools.host_runtime, f"-Wl,{','.join(options)}", "-o", executable)
+    run_tool("g++", "-no-pie", "-pthread", *code, tools.host_runtime, f"-Wl,{','.join(options)}", "-o", executable)
     write_lines(executable, users_files)

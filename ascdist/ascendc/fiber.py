@@ -54,6 +54,10 @@ class CppCall:
                 except KeyError:
                     core.site, run = sites[key] = library.site(message, core)
                 run(block, core, mailbox)
+        except Unsupported:
+            # The watchdog strikes as soon as Python runs again, before the message has been read.
+            core.site = CallSite(library.stack(message))
+            raise
         finally:
             runtime.ascdist_destroy(handle)
         end_kernel(core)
@@ -76,14 +80,15 @@ class _Library:
         self._lines = Lines.beside(Path(path))
         self._known: dict[int, tuple[tuple[Frame, ...], Forwarded]] = {}
 
+    def stack(self, message: Message) -> tuple[Frame, ...]:
+        return self._lines.stack(address - self._base for address in message.frame[: message.frames])
+
     def site(self, message: Message, core: Core) -> tuple[CallSite, Any]:
         if message.key not in self._known:
-            stack = self._lines.stack(address - self._base for address in message.frame[: message.frames])
-            core.site = CallSite(stack)
             call = forwarded(message, core.local(Block))
             if "host" in call.roots:
                 raise Unsupported("calls a function of the host's runtime from a kernel")
-            self._known[message.key] = stack, call
+            self._known[message.key] = self.stack(message), call
         stack, call = self._known[message.key]
         return core.local(_sites).setdefault((stack, call.raw), CallSite(stack, call.raw)), call.run
 

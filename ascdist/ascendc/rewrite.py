@@ -16,9 +16,9 @@ _LOCAL_SPACES = {
     "__biasbuf__": Space.BT,
     "__fbuf__": Space.FB,
 }
-_ERASED = {"__gm__", "__vector__", "__cube__", "__kfc_workspace__"}
+_ERASED = {"__gm__", "__vector__", "__cube__", "__kfc_workspace__", "__restrict__", "__restrict"}
 _WITH_ARGUMENTS = {"__mix__", "__schedmode__", "KERNEL_TASK_TYPE_DEFAULT"}
-_QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "typename", "__restrict__", "__restrict"}
+_QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "typename"}
 _QUALIFIERS |= _ERASED | _LOCAL_SPACES.keys()
 _TYPE_WORDS = {"void", "bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double"}
 _CUBE_WORDS = ("Mmad", "asc_mmad", "Fixpipe", "LoadData", "REGIST_MATMUL_OBJ", "__ca__", "__cbuf__", "A1", "TSCM")
@@ -73,7 +73,8 @@ class _Rewriter:
                 self._kernel(position)
             elif token.text == "<<<" and self._word(position - 1) != "operator":
                 self._launch(position)
-        pieces, copied = [], 0
+        pieces: list[str] = []
+        copied = 0
         for position in sorted(self._replaced.keys() | self._appended.keys()):
             token = self._tokens[position]
             # Padding keeps the columns of g++'s messages.

@@ -53,9 +53,11 @@ def write_lines(binary: Path, users_files: set[str]) -> None:
         if not lines.frames or frames.get(start) != lines.frames[-1]:
             lines.starts.append(start)
             lines.frames.append(frames.get(start))
-    for row in run_tool("nm", "--portability", "--defined-only", binary).splitlines():
+    for row in run_tool("nm", "--portability", "--defined-only", "--numeric-sort", binary).splitlines():
         name, kind, *place = row.split()
         if kind in "TtWw" and len(place) == 2:
+            while name in lines.symbols:  # Static functions of two files, which every link keeps in one order.
+                name += "'"
             lines.symbols[name] = int(place[0], 16), int(place[1], 16)
     binary.with_suffix(".lines").write_bytes(msgspec.msgpack.encode(lines))
 

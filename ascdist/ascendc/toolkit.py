@@ -22,7 +22,7 @@ _FLAGS = (
     "-fsanitize=thread --param=tsan-instrument-func-entry-exit=0 -U__SANITIZE_THREAD__ -fno-builtin-printf "
     "-fdiagnostics-color=never -ftrack-macro-expansion=0 -pipe"
 )
-_RUNTIME_FLAGS = "-std=gnu++17 -O1 -fPIC -fno-omit-frame-pointer -U_FORTIFY_SOURCE -fcf-protection=none".split()
+_RUNTIME_FLAGS = ("-std=gnu++17", "-O1", "-fPIC", "-fno-omit-frame-pointer", "-U_FORTIFY_SOURCE")
 
 
 class Toolkit(NamedTuple):

@@ -48,7 +48,9 @@ class GroupBarrier:
 
     def _post(self, side: int, index: int) -> None:
         if index >= self._sizes[side]:
-            raise KernelFault(Kind.ILLEGAL_USE, f"index {index} is outside a `GroupBarrier` group of {self._sizes[side]}")
+            raise KernelFault(
+                Kind.ILLEGAL_USE, f"index {index} is outside a `GroupBarrier` group of {self._sizes[side]}"
+            )
         self._turns[side] += 1
         self._core.issue(sync.slot_post(_LIBRARY), (self._slot(side, index), self._turns[side]))
         asc.set_atomic_none()
