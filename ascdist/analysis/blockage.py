@@ -23,6 +23,8 @@ class Blocked:
     """Completes "waits for"."""
     behind: list[Place] = field(default_factory=list)
     """The pipes that must move before it can."""
+    held_set: int | None = None
+    """The set that would release it, on the first of those pipes' cores."""
     cause: str = ""
     """Why it would stay blocked even if they did."""
     is_certain: bool = False
@@ -61,23 +63,25 @@ class Blockage:
         ran: Numbers = numbers[(numbers < limits[self._trace.pipe[numbers]]) & (numbers < limits[Pipe.S])]
         return ran
 
-    def _whereabouts(self, core: Core, sets: Numbers) -> Place | None:
-        """The blocked pipe that has, or may yet issue, the next of these sets."""
+    def _is_held_up(self, blocked: Blocked, core: Core, sets: Numbers) -> bool:
+        """Notes the blocked pipe that has, or may yet issue, the next of these sets."""
         waiting = np.setdiff1d(sets, self._ran(core, sets))
         issued = waiting[waiting < core.end - core.record.unissued]
         places = [(core, Pipe(self._trace.pipe[number])) for number in issued[:1]]
         if len(waiting) or not core.record.returned:
             places.append((core, Pipe.S))
-        return next((place for place in places if place in self.stops), None)
+        place = next((place for place in places if place in self.stops), None)
+        if place and not blocked.behind and len(waiting):
+            blocked.held_set = int(waiting[0])
+        blocked.behind += [place] if place else []
+        return place is not None
 
     def _event(self, number: int, event: Event) -> Blocked:
         core = event.core
         sets, waits = self._wiring.sets_and_waits(event)
         blocked = Blocked(number, f"{event}, which is not raised")
-        place = self._whereabouts(core, sets)
+        self._is_held_up(blocked, core, sets)
         rank = int(np.searchsorted(waits, number)) + 1
-        if place:
-            blocked.behind.append(place)
         if len(sets) < len(waits) and core.record.returned:
             totals = f"{counted(len(waits), 'wait')} for it and {counted(len(sets), 'set')}"
             blocked.cause, blocked.is_certain = f"this is wait {rank}, and {core.name} has {totals}", True
@@ -97,7 +101,8 @@ class Blockage:
     def _counter(self, number: int, counter: Counter) -> Blocked:
         core, wiring, op = counter.core, self._wiring, self._trace.step(number).op
         launch = core.launch
-        blocked = Blocked(number, f"{counter}, whose counter is 0")
+        within = f" in {op.library}" if op.library else ""
+        blocked = Blocked(number, f"{counter}{within}, whose counter is 0")
         routes = routes_into(launch.kernel_type, core.record.block, core.record.role, counter.bank, counter.flag)
         used = [route for route in routes if (launch.number, route) in wiring.senders]
         in_group = [route for route in routes if route.mode == 2]
@@ -111,7 +116,9 @@ class Blockage:
         if not routes:
             causes.append(f"no core of a {launch.kernel_type} kernel can signal it")
         blocked.cause = "; ".join(causes)
-        blocked.fix = blocked.fix or "Make every core of the round set the flag as often as this core waits for it."
+        if op.library:
+            blocked.fix = f"Make every core call {op.library} equally often, those with no work included."
+        blocked.fix = blocked.fix or "Make each sender set the flag as often as this core waits for it, on every path."
         return blocked
 
     def _senders(self, blocked: Blocked, route: Route) -> Iterator[str]:
@@ -122,20 +129,21 @@ class Blockage:
             core = self._trace.blocks.get((launch, block), {}).get(role)
             if core is None:
                 unstarted.append(core_name(block, role))
-            elif place := self._whereabouts(core, self._wiring.uses(Sender(core, route))):
-                blocked.behind.append(place)
-            else:
+            elif not self._is_held_up(blocked, core, self._wiring.uses(Sender(core, route))):
                 finished.append(core)
             if core is not None and not blocked.clues and len(laggards) <= 2 + len(finished):
                 self._find_clues(blocked, core, route)
-        signal = f"flag {sent_id(route)} in mode {route.mode}"
+        op = self._trace.step(blocked.number).op
+        is_known = op.mode == route.mode or (launch, route) in self._wiring.senders
+        signal = f"flag {sent_id(route)} in mode {route.mode if is_known else '0, 1 or 2'}"
+        act, acting = (f"call {op.library}", "calling") if op.library else (f"set {signal}", "setting")
         if unstarted:
             blocked.starved = blocked.is_certain = True
-            yield f"{fold_cores(unstarted)} should set {signal}, but never got a core"
+            yield f"{fold_cores(unstarted)} should {act}, but never got a core"
         if finished:
-            done = f"after setting it {counted(rounds, 'time')}" if rounds else "without setting it"
+            done = f"after {acting} it only {counted(rounds, 'time')}" if rounds else f"without {acting} it"
             ends = "finished" if all(not core.record.stops for core in finished) else "would finish"
-            yield f"{fold_cores(names_of(finished))} should set {signal}, but {ends} {done}"
+            yield f"{fold_cores(names_of(finished))} should {act}, but {ends} {done}"
             blocked.is_certain = True
 
     def _behind(self, launch: int, route: Route) -> tuple[int, list[tuple[int, Role]]]:

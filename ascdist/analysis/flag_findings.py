@@ -8,7 +8,6 @@ from ascdist.analysis.walk import Walk
 from ascdist.findings import Finding, Kind, Severity
 from ascdist.hardware.flags import COUNTER_LIMIT
 from ascdist.hardware.pipes import QUEUE_DEPTH
-from ascdist.phrases import counted
 
 _CONFLICTS = {
     "modes": (
@@ -82,7 +81,7 @@ def _overflow(walk: Walk, overflow: Overflow) -> Finding:
         severity=Severity.ERROR,
         observed=consumed >= len(waits),
         message=f"{counter} on {counter.core.name} can reach {COUNTER_LIMIT + 1}: increment {overflow.increment} "
-        f"can land after only {counted(consumed, 'wait')}, and a counter holds {COUNTER_LIMIT} (H18)",
+        f"can land before wait {consumed + 1}, and a counter holds {COUNTER_LIMIT} (H18)",
         fix=f"Make the sender wait for a reply at least every {COUNTER_LIMIT} sets, sent from the pipe that waits.",
         sites=sites,
         witness=witness,

@@ -32,4 +32,4 @@ def split(wiring: Wiring, links: Links) -> list[list[Core]]:
 
 
 def groups_of(wiring: Wiring, links: Links) -> Iterator[Group]:
-    return (Group(number, cores, wiring) for number, cores in enumerate(split(wiring, links)))
+    return (Group(number, cores, wiring, links.steps) for number, cores in enumerate(split(wiring, links)))

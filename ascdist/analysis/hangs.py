@@ -46,8 +46,14 @@ class Hang:
             alike = [place for place in blocked if self._line(place) in lines]
             findings[-1].cores = names_of(core for core, _ in alike)
             shown.update(alike)
-        followers = self._fold(place for place in blocked if place not in shown)
-        findings[0].sites += [self._site(places, self._status(places)) for places in followers[:_MOST_FOLLOWERS]]
+        # A pipe that only waits for another pipe of its own core says little, so it gets a line and not an excerpt.
+        for places in self._fold(place for place in blocked if place not in shown)[:_MOST_FOLLOWERS]:
+            wait, cores = blocked[places[0]], fold_cores(names_of(core for core, _ in places))
+            if all(core is places[0][0] for core, _ in wait.behind):
+                where = f"{places[0][1].name} at {line_of(self._trace, wait.number)}"
+                findings[0].notes.append(f"also blocked: {cores} on {where}, waiting for {wait.awaits}")
+            else:
+                findings[0].sites.append(self._site(places[0], f" (alike: {cores})" if len(places) > 1 else ""))
         return findings
 
     def _line(self, place: Place) -> object:
@@ -82,21 +88,14 @@ class Hang:
             return cycle
         return list(graph)[:1]
 
-    def _site(self, places: list[Place], label: str) -> Site:
-        if len(cores := names_of(core for core, _ in places)) > 1:
-            label += f" (alike: {fold_cores(cores)})"
-        return site_of(self._trace, self._blocked[places[0]].number, label)
-
-    def _status(self, places: list[Place]) -> str:
-        wait = self._blocked[places[0]]
-        text = f"waits for {wait.awaits}"
+    def _site(self, place: Place, suffix: str = "") -> Site:
+        wait = self._blocked[place]
+        label = f"waits for {wait.awaits}"
         if wait.behind:
             stuck = fold_cores(names_of(core for core, _ in wait.behind))
-            where = line_of(self._trace, self._blockage.stops[wait.behind[0]])
-            text += (
-                f"; {stuck} {'is' if len(wait.behind) == 1 else 'are'} blocked on {wait.behind[0][1].name} at {where}"
-            )
-        return text
+            where = f"{wait.behind[0][1].name} at {line_of(self._trace, self._blockage.stops[wait.behind[0]])}"
+            label += f"; {stuck} {'is' if len(wait.behind) == 1 else 'are'} blocked on {where}"
+        return site_of(self._trace, wait.number, label + suffix)
 
     def _unanswered(self, places: list[Place]) -> Finding:
         core, pipe = places[0]
@@ -107,7 +106,7 @@ class Hang:
             severity=Severity.ERROR,
             message=f"{core.name} {pipe.name} waits for ever for {_object(wait)}: {wait.cause}",
             fix=wait.fix,
-            sites=[self._site(places, self._status(places)), *_clues(self._trace, wait)],
+            sites=[self._site(places[0]), *_clues(self._trace, wait)],
             cores=names_of(core for core, _ in places),
             count=len(places),
         )
@@ -119,14 +118,18 @@ class Hang:
             message = f"{core.name} {pipe.name} waits for {_object(self._blocked[cycle[0]])} before its own set of it"
         else:
             message = f"{', '.join(f'{core.name} {pipe.name}' for core, pipe in cycle)} wait for each other"
-        sites = [self._site([place], self._status([place])) for place in cycle]
+        sites = [self._site(place) for place in cycle]
+        for place in cycle:
+            if (held := self._blocked[place].held_set) is not None:
+                label = f"would release {self._blockage.describe(place)}, but cannot run"
+                sites.append(site_of(self._trace, held, label))
         return Finding(
             kind=Kind.DEADLOCK,
             severity=Severity.ERROR,
             message=message,
             fix="Break the cycle: issue one of the sets before the wait that holds it back, or skip the first wait.",
             sites=sites + [site for place in cycle for site in _clues(self._trace, self._blocked[place])],
-            notes=["the wait cycle: " + " -> ".join(steps)],
+            notes=["the wait cycle: " + "\nwaits for ".join(steps)],
         )
 
 

@@ -1,7 +1,7 @@
 """The pipes that a walk moves, and the layout of the clocks of one group of cores."""
 
 from collections import deque
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Set
 from typing import Any
 
 from ascdist.analysis.feeds import Clock, Feed
@@ -9,7 +9,7 @@ from ascdist.analysis.trace import NEVER, Core
 from ascdist.analysis.wiring import Counter, Sender, Wiring
 from ascdist.hardware.flags import COUNTER_LIMIT, Bank, Route, bank_of
 from ascdist.hardware.pipes import Pipe
-from ascdist.record import UNIT_EMPTY, Action
+from ascdist.record import UNIT_EMPTY, Action, Step
 
 Handler = Callable[["Lane", Any, int], bool]
 """Given a lane, the step's own state and an instruction: runs it if it can, and says whether it did."""
@@ -53,11 +53,11 @@ class ScalarLane(Lane):
 class Group:
     """Cores that exchange signals, and so share clocks. What walks of them have in common is kept here."""
 
-    def __init__(self, number: int, cores: list[Core], wiring: Wiring) -> None:
+    def __init__(self, number: int, cores: list[Core], wiring: Wiring, linked: Set[Step]) -> None:
         self.number, self.cores, self.wiring = number, cores, wiring
         self.size = sum(core.end - core.first for core in cores)
         self.slots: dict[Hashable, int] = {}
-        """A clock has a component for each (core, pipe), and a few that count rounds and waits."""
+        """A clock has a component for each (core, pipe), and a few for rounds, waits and polled writes."""
         self.wait_pipes: dict[Counter, set[Pipe]] = {}
         self.set_pipes: dict[Sender, set[Pipe]] = {}
         self.feeds: dict[Hashable, Feed] = {}
@@ -75,6 +75,8 @@ class Group:
                         modes.setdefault((core, op.flag), set()).add(wire)
                 elif op.action is Action.RELEASE and op.flag == UNIT_EMPTY:
                     self._add_slot((core, UNIT_EMPTY))
+                elif linked and step in linked:
+                    self._add_slot((core, step))
         self.routes: dict[tuple[int, Route], list[Counter]] = {}
         """By launch and route, the counters that it feeds."""
         self.reused = {sender for senders in modes.values() if len(senders) > 1 for sender in senders}

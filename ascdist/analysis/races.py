@@ -28,7 +28,7 @@ _TEXTS = {
     Hazard.SAME_PIPE: (
         Kind.SAME_PIPE_HAZARD,
         "two {pipe} instructions on {core} can overlap, and both use {bytes} ({dependence})",
-        "Put a {pipe} barrier between them.",
+        "Put a barrier on {pipe} between them.",
     ),
     Hazard.UNFENCED_STORE: (
         Kind.RACE,

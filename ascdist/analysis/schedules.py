@@ -41,7 +41,8 @@ class Schedules:
         found: dict[object, Clash] = {}
         for shadow in (*reversed(self._other_shadows), self.shadow):
             found |= shadow.clashes
-        return list(found.values())
+        # Of two clashes between the same lines, the first stands for both, and one across cores needs the larger fix.
+        return sorted(found.values(), key=lambda clash: not clash.spans_cores)
 
     def possible_polls(self) -> frozenset[Step]:
         """The unordered reads that the source shows to be polls."""

@@ -45,6 +45,7 @@ class Clash:
     """The first of the unordered pairs between two steps. Its accesses are in the order in which the walk met them."""
 
     hazard: Hazard
+    spans_cores: bool
     earlier: int
     later: int
     cell: int
@@ -149,7 +150,7 @@ class Shadow:
         self._reads: dict[int, Entries] = {}
         self._atomics: dict[int, dict[str, Entries]] = {}
         self._fill_clocks: dict[int, Clock] = {}
-        self._by_steps: dict[tuple[Hazard, int, int], Clash] = {}
+        self._by_steps: dict[tuple[Hazard, bool, int, int], Clash] = {}
 
     def begin(self, walk: Walk) -> None:
         self._walk, self._group = walk, walk.group.number
@@ -272,6 +273,10 @@ class Shadow:
                 handed_back = self._walk.group.slots.get((trace.core(earlier), UNIT_EMPTY))
                 if handed_back is not None and clock.item(handed_back) > end:
                     return True
+            if self._polls:
+                polled = self._walk.group.slots.get((trace.core(earlier), trace.step(earlier)))
+                if polled is not None and clock.item(polled) > end:
+                    return True
         return lane.core.is_ordered_with(trace.core(earlier))
 
     def _hazard(self, old: Entry, lane: Lane, entry: Entry) -> Hazard | None:
@@ -298,12 +303,13 @@ class Shadow:
 
     def _note(self, hazard: Hazard, old: Entry, entry: Entry, cell: int) -> None:
         trace = self._trace
-        codes = hazard, trace.code.item(old[3]), trace.code.item(entry[3])
+        spans_cores = trace.core_of.item(old[3]) != trace.core_of.item(entry[3])
+        codes = hazard, spans_cores, trace.code.item(old[3]), trace.code.item(entry[3])
         if (clash := self._by_steps.get(codes)) is None:
             seen = self._walk.seen
-            fresh = Clash(hazard, old[4], entry[4], cell, seen, len(seen.winners), {})
-            places = frozenset(trace.steps[code].stack for code in codes[1:])
-            clash = self._by_steps[codes] = self.clashes.setdefault((hazard, places), fresh)
+            fresh = Clash(hazard, spans_cores, old[4], entry[4], cell, seen, len(seen.winners), {})
+            places = frozenset(trace.steps[code].stack for code in codes[2:])
+            clash = self._by_steps[codes] = self.clashes.setdefault((hazard, spans_cores, places), fresh)
         self.errors += hazard.is_error
         clash.count += 1
         clash.cores[trace.core(old[3])] = clash.cores[trace.core(entry[3])] = None

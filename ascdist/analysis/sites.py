@@ -19,7 +19,8 @@ def site_of(trace: Trace, number: int, label: str) -> Site:
     site = Site(file=step.frame.file, line=step.frame.line, core=core.name, stack=list(step.stack[1:]), label=label)
     if core.is_host:
         return site
-    same = trace.code[core.first : core.end] == trace.code[number]
+    trips = [(other.stack, other.op.action, other.op.pipe) for other in core.record.steps]
+    same = np.array([trip == (step.stack, step.op.action, step.op.pipe) for trip in trips])[core.record.program]
     site.pipe, site.index = step.op.pipe.name, number - core.first
     if np.count_nonzero(same) > 1:
         site.iteration = int(np.count_nonzero(same[: site.index + 1]))

@@ -272,8 +272,9 @@ class Walk:
             self._check_slot_order(lane, number)
         inner[0](lane, inner[1], number)
         for link in links.feeds.get(number, ()):
-            # A copy vouches only for what was complete before it began; S runs one thing at a time.
-            clock = stamped(lane.clock, lane.slot, number + 1) if lane.pipe is Pipe.S else lane.clock
+            # A copy vouches for itself and for what was complete before it began; S runs one thing at a time.
+            slot = lane.slot if lane.pipe is Pipe.S else self.group.slots[lane.core, self.trace.step(number)]
+            clock = stamped(lane.clock, slot, number + 1)
             hub = self._hub(link)
             hub.clock = clock if hub.clock is None else _maximum(hub.clock, clock)
             hub.missing -= 1

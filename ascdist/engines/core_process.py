@@ -42,7 +42,8 @@ def serve_core(physical: int, endpoints: Endpoints, surroundings: Surroundings) 
                     setproctitle(f"ascdist {core_name(order.block, order.role)}")
                 worker.receive(order)
                 has_order = has_message(orders)
-            if status := worker.step():
-                statuses.send(_encode(status))
-            elif worker.core and worker.core.killed:
+            status = worker.step()
+            if worker.is_dead:
                 os.kill(os.getpid(), signal.SIGKILL)
+            if status:
+                statuses.send(_encode(status))

@@ -8,7 +8,6 @@ import numpy as np
 
 from ascdist.chaos import timing_for
 from ascdist.engines.guards import guarded
-from ascdist.findings import Reason
 from ascdist.machine.arena import Arena
 from ascdist.machine.messages import Batch, Outcome
 from ascdist.machine.scheduler import Scheduler
@@ -41,8 +40,7 @@ class InlineEngine:
 
     def _drive(self, batch: Batch, surroundings: Surroundings, workers: dict[int, Worker]) -> Outcome:
         scheduler = Scheduler(batch, surroundings)
-        seconds = batch.setup.limits.seconds
-        deadline = time.thread_time() + seconds
+        deadline = time.thread_time() + batch.setup.limits.seconds
         runnable: dict[int, Worker] = {}
         alarms: list[tuple[float, int]] = []
         while True:
@@ -67,12 +65,11 @@ class InlineEngine:
                     scheduler.receive(status)
                 if (core := worker.core) is None:
                     continue
-                if core.killed:
-                    return Outcome([], [], False, lost=Reason(f"{core.name} was killed", core=core.name))
+                if worker.is_dead and (outcome := scheduler.lose(physical, "was killed")):
+                    return outcome
                 if core.can_issue:
                     runnable[physical] = worker
                     if time.thread_time() > deadline:
-                        late = Reason(f"{core.name} was still running after {seconds:g} s (limits.seconds)")
-                        return Outcome([], [], False, lost=late)
+                        return scheduler.time_out()
                 elif core.pauses.timed:
                     heapq.heappush(alarms, (core.pauses.timed[0][0], physical))

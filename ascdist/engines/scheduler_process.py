@@ -20,8 +20,6 @@ from ascdist.engines.wire import (
     own_topic,
     sleep_towards,
 )
-from ascdist.findings import Reason
-from ascdist.hardware.pipes import core_name
 from ascdist.machine.messages import AnyOrder, Outcome, Status
 from ascdist.machine.scheduler import Scheduler
 from ascdist.machine.worker import Surroundings
@@ -60,8 +58,7 @@ class SchedulerProcess:
 
     def _run(self, request: Request) -> Outcome:
         scheduler = Scheduler(request.batch, self._surroundings)
-        seconds = request.batch.setup.limits.seconds
-        deadline = now_ms() + seconds * 1000
+        deadline = now_ms() + request.batch.setup.limits.seconds * 1000
         while True:
             scheduler.step()
             if scheduler.outcome:
@@ -70,15 +67,14 @@ class SchedulerProcess:
                 self._publish(scheduler.outbox, request.modules)
                 scheduler.outbox.clear()
             if now_ms() > deadline:
-                names = [core_name(*place) for place in scheduler.moving_cores.values()] or ["the run"]
-                return _lost(f"{', '.join(names)} was still running after {seconds:g} s (limits.seconds)", names[0])
+                return scheduler.time_out()
             ready = dict(self._poller.poll(sleep_towards(min(scheduler.pauses.wake_at or deadline, deadline))))
             if self._orders in ready:
                 self._welcome()
             if self._supervisor.fileno() in ready:
                 death = self._bury()
-                if place := scheduler.place_of(death.physical):
-                    return _lost(f"the process of {core_name(*place)} {death.cause}", core_name(*place))
+                if outcome := scheduler.lose(death.physical, death.cause):
+                    return outcome
             for _ in range(_STATUSES_A_TURN if self._statuses in ready else 0):
                 scheduler.receive(_decode_status(self._statuses.recv()))
                 if not has_message(self._statuses):
@@ -115,7 +111,3 @@ class SchedulerProcess:
         death = msgspec.msgpack.decode(self._supervisor.recv_bytes(), type=Death)
         self._subscribers[kind_topic(death.physical)].discard(death.physical)
         return death
-
-
-def _lost(text: str, core: str) -> Outcome:
-    return Outcome([], [], finished=False, lost=Reason(text, core=core))

@@ -82,7 +82,9 @@ class Device:
     def holds(self, address: int, size: int) -> bool:
         """Whether one live allocation has all of these bytes."""
         live = self._allocator.live.values()
-        return any(b.start <= address and address + size <= b.start + b.size and b.start not in self._freed for b in live)
+        return any(
+            b.start <= address and address + size <= b.start + b.size and b.start not in self._freed for b in live
+        )
 
     def view(self, address: int, size: int) -> Array:
         """The bytes themselves, with nothing recorded."""
@@ -127,7 +129,9 @@ class Device:
             batch_mode=batch_mode,
             auto_sync=auto_sync if self.config.auto_sync is None else self.config.auto_sync,
             after=tuple(
-                number for other, last in self._last_launch.items() if (number := last.get(knows.get(other, 0), -1)) >= 0
+                number
+                for other, last in self._last_launch.items()
+                if (number := last.get(knows.get(other, 0), -1)) >= 0
             ),
             code=(self._code_end, len(packed)),
         )
@@ -211,13 +215,13 @@ class Device:
             never_ran = {id(step) for step, _ in self._queued}
             self._steps = [step for step in self._steps if id(step) not in never_ran]
             self._ended = True
-            if outcome.lost is None:
-                self._settle(hung=True)
+            self._queued = []
+            self._settle(hung=outcome.lost is None)
             raise RunEnded
 
     def _settle(self, hung: bool = False) -> None:
         """Analyses all that happened since the streams were last level, and drops its record."""
-        if self._queued and not hung:
+        if self._queued:
             return
         if self._steps and self._chip is not None:
             self._records.sort(key=lambda record: (record.launch, record.block, record.role))

@@ -125,7 +125,7 @@ class Ledger:
             name = f"delays[{number}]" if number < delays else f"faults[{number - delays}]"
             text = ", ".join(f"{key}: {value}" for key, value in msgspec.to_builtins(rule).items())
             if number not in self._matched:
-                yield f"{name} matched nothing: {{{text}}}"
+                yield f"{name} matched nothing{' that is known' if self._incomplete else ''}: {{{text}}}"
             elif number >= delays:
                 yield f"{name} was injected, which is not a legal schedule: {{{text}}}"
 

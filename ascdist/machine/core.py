@@ -194,6 +194,10 @@ class Core:
         return self.pipes.polled_slot if self._parked_at is None else self._parked_at
 
     @property
+    def matched(self) -> list[int]:
+        return sorted(self._timing.matched) if self._timing else []
+
+    @property
     def repeats(self) -> int:
         return self._spins.repeats
 
@@ -234,7 +238,7 @@ class Core:
             findings=list(self._findings.values()),
             unproved=list(self._unproved),
             incomplete=self.incomplete,
-            matched=sorted(self._timing.matched) if self._timing else [],
+            matched=self.matched,
             output="".join(self.output),
         )
         if self._scalar:
@@ -303,7 +307,7 @@ class Core:
     def _report(self, kind: Kind, severity: Severity, message: str, fix: str, stack: tuple[Frame, ...]) -> None:
         if (kind, severity, stack) not in self._findings:
             frame = stack[0] if stack else Frame("", 0)
-            site = Site(file=frame.file, line=frame.line, core=self.name, pipe="S", stack=list(stack[1:]))
+            site = Site(file=frame.file, line=frame.line, core=self.name, stack=list(stack[1:]))
             self._findings[kind, severity, stack] = Finding(
                 kind=kind, severity=severity, observed=True, message=message, fix=fix, sites=[site], cores=[self.name]
             )

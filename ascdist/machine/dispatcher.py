@@ -40,6 +40,9 @@ class Dispatcher:
     def is_finished(self) -> bool:
         return not self._unfinished
 
+    def has_ended(self, launch: int) -> bool:
+        return launch not in self._unfinished
+
     def place(self) -> Iterator[tuple[Launch, int, Seat]]:
         """Every block that can start now. Free cores go to the launches in turn."""
         while able := [(progress, seats) for progress in self._turns if (seats := self._seats_for(progress))]:

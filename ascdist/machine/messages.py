@@ -44,7 +44,7 @@ class Outcome(Struct, array_like=True):
     """Every block ran to its end."""
     matched: list[int] = []
     lost: Reason | None = None
-    """A process died or time ran out, so the records are gone."""
+    """A process died or time ran out, so only the records of finished launches are here."""
 
 
 class Order(Struct, frozen=True, array_like=True, tag=True):
@@ -96,5 +96,7 @@ class Status(Struct, array_like=True):
     fruitless: bool = False
     """It only polled again, and saw no change."""
     faulted: bool = False
+    killed_by: list[int] | None = None
+    """An injected fault is ending its process; these rules had matched."""
     record: CoreRecord | None = None
     """Its block has ended."""

@@ -2,12 +2,14 @@
 
 from collections import Counter
 
+from ascdist.findings import Reason
 from ascdist.hardware.flags import Route, bank_of, route_of
-from ascdist.hardware.pipes import Role
+from ascdist.hardware.pipes import Role, core_name
 from ascdist.machine.dispatcher import Dispatcher, Seat
 from ascdist.machine.messages import AnyOrder, Arrival, Batch, Increment, LetGo, Outcome, Retry, Start, Status, Stop
 from ascdist.machine.timing import Pauses
 from ascdist.machine.worker import Surroundings
+from ascdist.phrases import fold_cores
 from ascdist.record import CoreRecord, Launch
 
 POLL_BUDGET = 100_000
@@ -60,16 +62,9 @@ class Scheduler:
         self._rounds: dict[int, dict[Route, _Round]] = {}
         self._records: list[CoreRecord] = []
         self._arrivals: list[Arrival] = []
+        self._matched = self._timing.matched if self._timing else set()
         self._may_place = True
         self._memory_changed = self._budget_spent = self._stopping = False
-
-    @property
-    def moving_cores(self) -> dict[int, tuple[int, Role]]:
-        return {physical: self._running[physical].sender for physical in sorted(self._moving)}
-
-    def place_of(self, physical: int) -> tuple[int, Role] | None:
-        """The block and role that a physical core is running."""
-        return self._running[physical].sender if physical in self._running else None
 
     def receive(self, status: Status) -> None:
         core = self._running[status.physical]
@@ -82,7 +77,10 @@ class Scheduler:
             self._memory_changed, self._budget_spent = True, False
         if status.faulted:
             self._dispatcher.open = False
-        if status.record is not None:
+        if status.killed_by is not None:
+            self._matched.update(status.killed_by)
+            self._send([status.physical], Stop(hung=False))
+        elif status.record is not None:
             self._end(status.physical, status.record)
         elif status.received == core.sent:
             core.status = status
@@ -99,6 +97,26 @@ class Scheduler:
             if self._moving or (self.pauses.timed and not self._stopping):
                 return
             self._at_idle()
+
+    def lose(self, physical: int, cause: str) -> Outcome | None:
+        """Ends the batch because a core's process has gone, unless that core had no block."""
+        if physical not in self._running:
+            return None
+        name = core_name(*self._running[physical].sender)
+        return self._abandon(Reason(f"the process of {name} {cause}", core=name))
+
+    def time_out(self) -> Outcome:
+        names = [core_name(*self._running[physical].sender) for physical in sorted(self._moving)]
+        text = f"{fold_cores(names) or 'the run'} had not finished after {self._setup.limits.seconds:g} s"
+        return self._abandon(Reason(f"{text} (limits.seconds)", core=names[0] if names else ""))
+
+    def _abandon(self, reason: Reason) -> Outcome:
+        records = [record for record in self._records if self._dispatcher.has_ended(record.launch)]
+        return self._outcome(records, finished=False, lost=reason)
+
+    def _outcome(self, records: list[CoreRecord], finished: bool, lost: Reason | None = None) -> Outcome:
+        records.sort(key=lambda record: (record.launch, record.block, record.role))
+        return Outcome(records, self._arrivals, finished, sorted(self._matched), lost)
 
     def _route(self, core: _Running, mode: int, flag: int) -> tuple[_Round, Arrival]:
         launch = core.launch
@@ -163,10 +181,8 @@ class Scheduler:
         elif self._running:
             self._stop(hung=self._dispatcher.open)
         else:
-            self._records.sort(key=lambda record: (record.launch, record.block, record.role))
             finished = self._dispatcher.is_finished and self._dispatcher.open
-            matched = sorted(self._timing.matched) if self._timing else []
-            self.outcome = Outcome(self._records, self._arrivals, finished, matched)
+            self.outcome = self._outcome(self._records, finished)
 
     def _stop(self, hung: bool) -> None:
         self._stopping = True

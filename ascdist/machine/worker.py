@@ -27,7 +27,9 @@ class Worker:
         self.physical = physical
         self.core: Core | None = None
         self._surroundings = surroundings
-        self._received = self._reported = 0
+        self.is_dead = False
+        """An injected fault has killed it, and the scheduler knows why. The engine does the rest."""
+        self._received = 0
         self._stop: Stop | None = None
         self._retried: tuple[int | None, int] | None = None
 
@@ -67,8 +69,8 @@ class Worker:
         status = Status(self.physical, core.launch.number, core.pipes.arrives[:], faulted=core.faulted)
         core.pipes.arrives.clear()
         if core.killed:
-            return None
-        if self._stop or core.is_over:
+            self.is_dead, status.killed_by = self._stop is not None, core.matched
+        elif self._stop or core.is_over:
             status.record, self.core = core.finish(hung=bool(self._stop and self._stop.hung)), None
         elif core.can_issue or core.pauses.timed:
             return status if status.arrives else None

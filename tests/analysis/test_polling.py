@@ -1,0 +1,151 @@
+import numpy as np
+import pytest
+
+from ascdist import asc
+from tests.support import (
+    TILE,
+    Event,
+    Pipe,
+    assert_fails,
+    assert_proved,
+    fill,
+    forward,
+    gm,
+    handshake,
+    run_kernel,
+    ub,
+    zeros,
+)
+
+
+@pytest.fixture(autouse=True)
+def short_poll_budget(monkeypatch):
+    monkeypatch.setattr("ascdist.machine.scheduler.POLL_BUDGET", 0)
+
+
+def clean(tensor):
+    asc.data_cache_clean_and_invalid(asc.CacheLine.SINGLE_CACHE_LINE, tensor)
+
+
+def read_through_cache(word):
+    clean(word)
+    return word.get_value(0)
+
+
+def read_by_copy(word):
+    asc.data_copy(ub(5), word, 8)
+    return ub(5).get_value(0)
+
+
+def handover(data, word, out, read, writer, signal=True, order_writes=True):
+    if asc.get_block_idx() == writer:
+        fill(gm(data), 7)
+        if order_writes:
+            asc.pipe_barrier(Pipe.PIPE_ALL)
+        if signal:
+            fill(gm(word), 1, tile=2)
+    else:
+        while read(gm(word)) != 1:
+            pass
+        forward(gm(out), gm(data))
+
+
+def run_handover(config=None, **arguments):
+    return run_kernel(handover, blocks=2, config=config, data=zeros(), word=zeros(), out=zeros(), **arguments)
+
+
+@pytest.mark.parametrize("read", [read_through_cache, read_by_copy])
+@pytest.mark.parametrize("writer", [0, 1], ids=["first try succeeds", "has to spin"])
+def test_a_poll_orders_what_follows_and_is_no_race(read, writer):
+    result = run_handover(read=read, writer=writer)
+    assert (result.verdict, result.findings) == ("passed", [])
+    assert "polls" in result.unproved[0].reason
+    assert (result.tensors["out"] == 7).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_poll_has_one_verdict_under_chaos_on_processes(ascdist_cluster, seed):
+    tensors = {name: {"shape": [TILE]} for name in ("data", "word", "out")}
+    arguments = {name: name for name in tensors} | {"read": read_by_copy, "writer": seed % 2}
+    launch = {"kernel": handover, "blocks": 2, "args": arguments}
+    result = ascdist_cluster.run({"chip": "a2", "tensors": tensors, "streams": {"s": [launch]}}, seed=seed)
+    assert (result.verdict, result.findings) == ("passed", [])
+
+
+@pytest.mark.parametrize("writer", [0, 1])
+def test_the_write_that_ends_a_poll_vouches_only_for_what_was_complete(writer):
+    assert_fails(run_handover(read=read_by_copy, writer=writer, order_writes=False), "race", "`data`")
+
+
+@pytest.mark.parametrize("read", [read_through_cache, read_by_copy])
+def test_a_poll_that_nothing_ends_is_a_livelock_and_is_recorded_once(read):
+    result = run_handover(read=read, writer=0, signal=False)
+    assert_fails(result, "livelock")
+    assert result.stats.instructions < 300
+
+
+def test_a_poll_that_never_discards_its_line_is_a_livelock():
+    assert "livelock" in {f.kind for f in run_handover(read=lambda word: word.get_value(0), writer=1).errors}
+
+
+def test_a_held_writer_is_not_taken_for_a_livelock():
+    result = run_handover(
+        {"delays": [{"core": "aiv0.0", "pipe": "MTE3", "until": "idle"}]}, read=read_by_copy, writer=0
+    )
+    assert result.verdict == "passed"
+
+
+def test_a_bounded_poll_runs_to_its_end():
+    def kernel(word, out):
+        for _ in range(1500):
+            if read_through_cache(gm(word)):
+                return
+        fill(gm(out), 3)
+
+    result = run_kernel(kernel, word=zeros(), out=zeros())
+    assert result.verdict == "passed"
+    assert (result.tensors["out"] == 3).all()
+
+
+def test_a_counted_loop_that_rereads_a_constant_is_proved():
+    def kernel(step, out):
+        asc.duplicate(ub(0), 0.0, TILE)
+        for _ in range(100):
+            asc.adds(ub(0), ub(0), gm(step).get_value(0), TILE)
+        handshake(Event.V_MTE3)
+        asc.data_copy(gm(out), ub(0), TILE)
+
+    result = run_kernel(kernel, step=np.full(8, 2, np.float32), out=zeros())
+    assert_proved(result)
+    assert (result.tensors["out"] == 200).all()
+
+
+def test_an_unordered_scalar_read_outside_a_polling_loop_is_a_race():
+    def kernel(word):
+        if asc.get_block_idx():
+            tile = 0
+            while tile < 2:
+                gm(word, tile).get_value(0)
+                tile += 1
+        else:
+            fill(gm(word), 1)
+
+    assert_fails(run_kernel(kernel, blocks=2, word=zeros(2)), "race")
+
+
+def test_blocks_that_take_turns_through_one_word():
+    def kernel(turn, total):
+        me = asc.get_block_idx()
+        while read_by_copy(gm(turn)) != asc.get_block_num() - 1 - me:
+            pass
+        asc.data_copy(ub(0), gm(total), TILE)
+        handshake(Event.MTE2_V)
+        asc.adds(ub(0), ub(0), 1.0, TILE)
+        handshake(Event.V_MTE3)
+        asc.data_copy(gm(total), ub(0), TILE)
+        asc.pipe_barrier(Pipe.PIPE_ALL)
+        fill(gm(turn), asc.get_block_num() - me, tile=2)
+
+    result = run_kernel(kernel, blocks=6, turn=zeros(), total=zeros())
+    assert (result.verdict, result.findings) == ("passed", [])
+    assert (result.tensors["total"] == 6).all()
