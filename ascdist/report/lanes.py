@@ -14,7 +14,10 @@ from ascdist.record import UNIT_EMPTY, UNIT_FULL, Action, Launch, Op, Use
 from ascdist.report.wording import harmless
 from ascdist.timeline import NEVER, CoreTimes, Timeline
 
-TIME_AXIS = "Time counts instructions along the longest path of one legal schedule. It is not a cycle estimate."
+TIME_AXIS = (
+    "One legal schedule, not always the one that ran. "
+    "Time counts instructions along the longest path, and is not a cycle estimate."
+)
 TRUNCATED = "Later launches were left out of the timeline, to bound its size."
 _RUN_ON = 3
 

@@ -201,10 +201,8 @@ class _Diagnostic(_Margin):
         if finding.fix or finding.edits:
             yield from self.remark(wording.fix_title(finding), finding.fix or "make this change", "help")
         yield from self._diff()
-        if finding.sighting and finding.sighting.command:
-            yield from self.remark("repeat", finding.sighting.command, "help", wrapped=False)
-        if replay:
-            yield from self.remark("replay", replay, "help", wrapped=False)
+        for name, command in wording.commands(finding, replay).items():
+            yield from self.remark(name, command, "help", wrapped=False)
 
     def _diff(self) -> Iterator[Line]:
         for file, rows in diffs(self.finding.edits).items():

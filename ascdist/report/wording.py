@@ -54,8 +54,10 @@ def remarks(finding: Finding) -> list[str]:
         parts.append("this depends on timing, and happened in this run")
     elif finding.witness:
         parts.append("did not happen in this run, but another legal schedule has it")
-    if len(finding.cores) > 1 and not {site.core for site in finding.sites}.issuperset(finding.cores):
-        parts.append(f"{len(finding.cores):,} cores are involved: {fold_cores(finding.cores)}")
+    named = [site.core for site in finding.sites if site.core]
+    cores = dict.fromkeys(named + finding.cores)
+    if len(cores) > max(len(set(named)), 1):
+        parts.append(f"{len(cores):,} cores are involved: {fold_cores(cores)}")
     return parts
 
 
@@ -69,6 +71,12 @@ def _sighted(sighting: Sighting) -> str:
 
 def fix_title(finding: Finding) -> str:
     return "fix (checked)" if finding.fix_checked else "fix"
+
+
+def commands(finding: Finding, replay: str | None) -> dict[str, str]:
+    """The shell commands that repeat a stress run's finding, and that make a finding really happen."""
+    both = {"repeat": finding.sighting and finding.sighting.command, "replay": replay}
+    return {title: command for title, command in both.items() if command}
 
 
 def meaning(report: Report) -> str:

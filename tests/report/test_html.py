@@ -121,6 +121,15 @@ def test_arrows_and_counters_can_be_put_away(show):
     assert reader.pixels("paper") > clear
 
 
+def test_a_counter_that_only_pulses_is_not_drawn_as_held_when_zoomed_out(show):
+    reader = show_case(show, "cube-vector")
+    close_up = reader.pixels("counter")
+    reader.page.set_viewport_size({"width": 450, "height": 1000})
+    reader.page.click("#fit")
+    assert reader.view("view.painter.scale") < 1
+    assert reader.pixels("counter") < close_up
+
+
 def test_a_cyclic_hang_shows_every_site_and_what_never_ends(show):
     reader = show_case(show, "heads-15")
     located = reader.view("view.state.markers.map((marker) => marker.instruction !== null)")

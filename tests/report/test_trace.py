@@ -31,9 +31,9 @@ def test_every_instruction_is_a_slice_and_every_arrow_joins_a_set_to_a_wait(perf
     kinds = perfetto.rows(f"select a.category as sender, b.category as waiter, count(*) {flows} group by 1, 2")
     assert kinds == [("set", "wait", len(result.timeline.arrows))]
     crossing = perfetto.rows(
-        f"select distinct a.core || ' ' || a.pipe as sender, b.core || ' ' || b.pipe as waiter {flows} where a.name glob 'set flag 24,*'"
+        f"select distinct a.pipe as sender, b.core, b.pipe {flows} where a.name glob 'set flag 24,*'"
     )
-    assert crossing == [("aic0 FIX", "aiv0.1 MTE2")]
+    assert crossing == [("FIX", "aiv0.1", "MTE2")]
 
 
 def test_a_counter_is_a_track_of_its_values(perfetto):

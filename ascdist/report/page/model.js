@@ -36,7 +36,7 @@ class Run {
     for (const step of this.steps) {
       // Ever shorter labels for a narrow box, whose colour already tells a set from a wait.
       const [verb, ...object] = step.title.split(",")[0].split(" ");
-      step.names = [step.title, step.title.split(",")[0], object.join(" "), verb, verb.split("_").pop()].filter(Boolean);
+      step.names = [step.title, step.title.split(",")[0], object.join(" "), verb, verb.replace(/^data_|_data$/, "")].filter(Boolean);
     }
     for (const core of this.cores) {
       core.leader = this.cores[core.leader];

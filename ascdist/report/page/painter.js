@@ -122,9 +122,10 @@ class Painter extends Surface {
       if (right < GUTTER || left > this.width || Math.abs(right - drawnTo) < 1) continue;
       drawnTo = right;
       this.box(this.streamColour(core.launch), left, y, Math.max(right - left - 1, 1), height);
+      if (height < 12) continue;
       if (core.seated[1] > this.run.lastStep) this.hatch(...this.edges(this.run.lastStep, core.seated[1]), y, height);
       const block = `block ${core.block}`, launch = this.run.launchTitle(core.launch);
-      if (height >= 12) this.fitted("ink", [`${block} of ${launch}`, block], left + 2, right, y + height / 2);
+      this.fitted("ink", [`${block} of ${launch}`, block], left + 2, right, y + height / 2);
     }
   }
 
@@ -160,7 +161,7 @@ class Painter extends Surface {
     }
     pen.globalAlpha = 1;
     const [end] = this.edges(run.end[lane.last - 1], 0);
-    if (lane.omitted) this.text("faint", `+ ${lane.omitted.toLocaleString("en")} more`, end + 4, top + height / 2);
+    if (lane.omitted) this.text("faint", `+${lane.omitted.toLocaleString("en")}`, end + 4, top + height / 2);
   }
 
   instruction(at, y, height) {
@@ -209,18 +210,20 @@ class Painter extends Surface {
     const { run } = this, floor = top + height - 2, unit = (height - 6) / Math.max(counter.peak, 2);
     let at = Math.max(counter.first, firstAbove(run.time, counter.first, counter.last, this.from) - 1);
     this.box("grid", GUTTER, floor, this.width, 1);
+    const bar = (value, left, width) => {
+      if (value <= 0) return;
+      const over = value > run.counterLimit, tall = value * unit;
+      this.box(over ? "stuck" : "counter", left, floor - tall, width, tall);
+      this.box(over ? "error" : "cross-arrow", left, floor - tall, width, 1);
+      if (width > 16) this.text("ink", String(value), left + 3, floor - 6 - (tall > 12 ? 0 : tall));
+    };
     while (at < counter.last && run.time[at] < this.to) {
-      // Changes within one pixel are drawn as their highest value.
+      // Changes within one pixel are drawn there as their highest value; the last of them is the one that stays.
       const next = firstAbove(run.time, at + 1, counter.last, run.time[at] + Math.floor(1 / this.scale));
-      let value = run.count[next - 1];
-      for (let other = at; other < next && this.scale < 1; other++) value = Math.max(value, run.count[other]);
       const [left, right] = this.edges(run.time[at], next < counter.last ? run.time[next] : run.horizon);
-      if (value > 0) {
-        const over = value > run.counterLimit, width = Math.max(right - left, 1);
-        this.box(over ? "stuck" : "counter", left, floor - value * unit, width, value * unit);
-        this.box(over ? "error" : "cross-arrow", left, floor - value * unit, width, 1);
-        if (width > 16) this.text("ink", String(value), left + 3, value * unit > 12 ? floor - 6 : floor - value * unit - 6);
-      }
+      const highest = run.count.subarray(at, next).reduce((one, other) => Math.max(one, other));
+      if (this.scale < 1 && run.time[at] >= this.from) bar(highest, left, 1);
+      bar(run.count[next - 1], left, Math.max(right - left, 0));
       at = next;
     }
   }

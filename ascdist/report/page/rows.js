@@ -64,7 +64,8 @@ class Rows {
     this.add("chip", { open: state.chipOpen });
     if (!state.chipOpen) return;
     const used = run.seats.map((cores, physical) => ({ cores, physical })).filter(({ cores }) => cores.length);
-    const height = clamp(Math.floor(CHIP_HEIGHT / used.length), 2, 18), labelEvery = Math.ceil(13 / height);
+    const height = clamp(Math.floor(CHIP_HEIGHT / used.length), 2, 18);
+    const labelEvery = [1, 6, 12].find((rows) => rows * height >= 13);
     this.add("gap");
     used.forEach((seat, rank) => this.add("seat", { ...seat, labelled: rank % labelEvery === 0 }, height));
     for (const blocks of run.unstarted) this.add("unstarted", blocks);
