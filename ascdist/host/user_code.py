@@ -15,6 +15,7 @@ from typing import Any
 
 from ascdist import asc
 from ascdist.asc import lib
+from ascdist.asc.unmodelled import NotModelled
 from ascdist.errors import InputError
 from ascdist.findings import Frame
 from ascdist.host.packing import is_users_file, users_modules
@@ -84,7 +85,17 @@ def _aliases() -> dict[str, Any]:
         if _within(name, "ascdist.asc")
     }
     language = {f"asc.{name}": asc for name in _LANGUAGE_MODULES.split()}
-    return {"asc.adv": asc.adv, "asc.language.adv": asc.adv, "asc.lib.host": lib.host} | language | ours
+    # A script imports `torch_npu` only to make the device known to torch, which `set_platform` does here.
+    return (
+        {
+            "torch_npu": NotModelled("torch_npu"),
+            "asc.adv": asc.adv,
+            "asc.language.adv": asc.adv,
+            "asc.lib.host": lib.host,
+        }
+        | language
+        | ours
+    )
 
 
 def _within(name: str, package: str) -> bool:
