@@ -34,7 +34,7 @@ class State(IntEnum):
 def page_data(report: Report, timeline: Timeline) -> Json:
     located = [[lanes.locate(site, timeline) for site in finding.sites] for finding in report.findings]
     page = _Page(timeline, filter(None, (found for sites in located for found in sites)))
-    cores = [page.add_core(number) | {"seated": seat} for number, seat in enumerate(lanes.seats(timeline))]
+    cores: list[Json] = [page.add_core(number) | {"seated": seat} for number, seat in enumerate(lanes.seats(timeline))]
     for counter in timeline.counters:
         cores[counter.core]["counters"].append(page.add_counter(counter.name, counter.times, counter.values))
     page.add_arrows()

@@ -92,6 +92,7 @@ def meaning(report: Report) -> str:
 def totals(report: Report) -> list[str]:
     """How the run was set up, and how big it was."""
     stats, stress = report.stats, report.stress
+    parts: list[object]
     if stress:
         parts = [
             f"{counted(stress.runs, 'run')} at {counted(stress.points, 'point')}",
