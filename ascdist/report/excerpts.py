@@ -11,8 +11,7 @@ from ascdist.findings import Edit
 
 _LONGEST_STATEMENT = 6
 _LONGEST_CONTEXT = 2
-_NOT_CODE = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:#|//).*""")
-_NOT_PYTHON_CODE = re.compile(_NOT_CODE.pattern.replace("|//", ""))
+_STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 
 
 class DiffLine(NamedTuple):
@@ -31,16 +30,20 @@ def source_line(file: str, line: int) -> str:
     return linecache.getline(file, line).rstrip()
 
 
+def without_comment(file: str, text: str) -> str:
+    opener = "#" if file.endswith(".py") else "//"
+    return re.sub(f"({_STRING})|{opener}.*", r"\1", text).rstrip()
+
+
 def statement(file: str, line: int) -> dict[int, str]:
     """The line and those that close its brackets, by number. Empty if the file cannot be read."""
-    not_code = _NOT_PYTHON_CODE if file.endswith(".py") else _NOT_CODE
     lines: dict[int, str] = {}
     depth = 0
     for number in range(line, line + _LONGEST_STATEMENT):
         if not (text := source_line(file, number)):
             break
         lines[number] = text
-        code = not_code.sub("", text)
+        code = re.sub(_STRING, "", without_comment(file, text))
         depth += code.count("(") + code.count("[") - code.count(")") - code.count("]")
         if depth <= 0:
             break

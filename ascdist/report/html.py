@@ -43,7 +43,7 @@ def render(report: Report, timeline: Timeline, replay_command: ReplayCommand | N
         explanations=explanations(),
         wording=wording,
         diffs=partial(excerpts.diffs, flush_left=True),
-        statement=lambda file, line: dedent("\n".join(excerpts.statement(file, line).values())),
+        statement=_statement,
         prose=_prose,
         basename=os.path.basename,
     )
@@ -56,6 +56,10 @@ def _asset(name: str) -> str:
 
 def _digest(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _statement(file: str, line: int) -> str:
+    return dedent("\n".join(excerpts.without_comment(file, text) for text in excerpts.statement(file, line).values()))
 
 
 def _prose(text: str) -> Markup:

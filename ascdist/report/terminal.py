@@ -12,7 +12,7 @@ from typing import Any, TextIO
 from ascdist.findings import Finding, Frame, Report, Severity, Site, Verdict
 from ascdist.phrases import counted
 from ascdist.report import wording
-from ascdist.report.excerpts import GAP, diffs, source_line, statement
+from ascdist.report.excerpts import GAP, diffs, source_line, statement, without_comment
 
 ReplayCommand = Callable[[int], str | None]
 """From a finding's index to the command that replays it, if there is one."""
@@ -155,16 +155,15 @@ class _Margin:
                 captions[_MOST_CAPTIONS - 1 :] = [f"... and {len(captions) - _MOST_CAPTIONS + 1} more"]
             if file:
                 yield self.heading(":::" if rank else "-->", wording.place(file, line))
-            yield from self._underlined(
-                statement(file, line), captions, "-" if rank else "^", "margin" if rank else style
-            )
+            mark, ink = ("-", "margin") if rank else ("^", style)
+            yield from self._underlined(file, line, captions, mark, ink)
             yield from self._callers(stack)
 
-    def _underlined(self, source: dict[int, str], captions: list[str], mark: str, style: str) -> Iterator[Line]:
+    def _underlined(self, file: str, line: int, captions: list[str], mark: str, style: str) -> Iterator[Line]:
         start = end = 0
-        if source:
+        if source := statement(file, line):
             start = min(_columns(text) - _columns(text.lstrip()) for text in source.values())
-            end = max(map(_columns, source.values()))
+            end = max(_columns(without_comment(file, text)) for text in source.values())
             yield [self.bar()]
             yield from ([self.bar(number), (text, "")] for number, text in source.items())
             underline = [self.bar(), (" " * start + mark * (end - start), style)]

@@ -75,7 +75,8 @@ def fix_title(finding: Finding) -> str:
 
 def commands(finding: Finding, replay: str | None) -> dict[str, str]:
     """The shell commands that repeat a stress run's finding, and that make a finding really happen."""
-    both = {"repeat": finding.sighting and finding.sighting.command, "replay": replay}
+    repeat = finding.sighting and finding.sighting.command
+    both = {"repeat": None if repeat == replay else repeat, "replay": replay}
     return {title: command for title, command in both.items() if command}
 
 

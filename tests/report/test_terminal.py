@@ -126,9 +126,9 @@ def test_control_characters_are_spelled_out(report, race, source):
     assert r"::: two\nlines.py:9" in text
 
 
-def test_an_underline_is_as_wide_as_its_chinese_line(race, source):
+def test_an_underline_is_as_wide_as_its_chinese_code_and_spares_the_comment(race, source):
     race.sites = [Site(file=source, line=11)]
-    assert f'11 |     输出 = "结果"  # 注释\n   |     {"^" * 21}\n' in finding_text(race)
+    assert f'11 |     输出 = "结果"  # 注释\n   |     {"^" * 13}\n' in finding_text(race)
 
 
 def test_a_stream_that_cannot_carry_chinese_still_gets_the_report(report, race, source):
