@@ -39,6 +39,8 @@ def require_arch(name: str, arch: Arch, needed: Arch) -> None:
 
 def bits_of(value: Any, dtype: DataType) -> int:
     """The bit pattern of a value in an element type."""
+    if value == 0 and isinstance(value, int):
+        return 0
     element = np.asarray(value).astype(dtype.numpy)
     return int(element.view(unsigned(element.itemsize)))
 
@@ -156,13 +158,16 @@ def move(
     peer: Peer | None = None,
 ) -> None:
     """Issues what `build(route, params)` plans. It is asked once for each distinct call."""
-    core = current_core()
-    mode = core.local(Dma).mode
-    instruction, advice = planned(name, build, mode, dst.position, src.position, dst.dtype, src.dtype, params, peer)
-    if instruction is not None:
+    mode = current_core().local(Dma).mode
+    plan = planned(name, build, mode, dst.position, src.position, dst.dtype, src.dtype, params, peer)
+    if instruction := advised(plan) if plan.advice else plan.instruction:
         issue_on(instruction, (dst, src), scalars)
-    if advice:
-        core.warn(Kind.ADVICE, *advice)
+
+
+def advised(plan: Plan) -> Instruction | None:
+    if plan.advice:
+        current_core().warn(Kind.ADVICE, *plan.advice)
+    return plan.instruction
 
 
 @cache

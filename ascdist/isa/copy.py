@@ -107,8 +107,10 @@ def _each_piece(move: Callable[[Array, Array], None], moved: int, *arrays: Array
 
 
 @cache
-def transfer(name: str, path: Path, pieces: tuple[Piece, ...], atomic: Atomic | None = None) -> Instruction:
-    """Moves bytes unchanged. Issue it with (destination, source)."""
+def transfer(
+    name: str, path: Path, pieces: tuple[Piece, ...], atomic: Atomic | None = None, pipe: Pipe | None = None
+) -> Instruction:
+    """Moves bytes unchanged, on the path's own pipe unless given one. Issue it with (destination, source)."""
     pairs: list[View] = []
     blanks: list[View] = []
     for piece in pieces:
@@ -126,7 +128,7 @@ def transfer(name: str, path: Path, pieces: tuple[Piece, ...], atomic: Atomic | 
             pairs += target, read(path.source, dtype, axes, piece.source)
     move = atomic.combine if atomic else assign
     effect = move if len(pieces) == 1 else partial(_each_piece, move, len(pairs) // 2)
-    return work(name, path.pipe, (*pairs, *blanks), effect)
+    return work(name, pipe or path.pipe, (*pairs, *blanks), effect)
 
 
 @cache

@@ -57,10 +57,14 @@ def unit_of(route: Route) -> int:
 
 
 def counted(route: Route, count: int) -> Plan:
+    return rounded(_directly(route), count)
+
+
+def rounded(route: Route, count: int) -> Plan:
     if (count := index(count)) < 0:
         raise illegal(f"`{route.name}` is given a count of {count}")
     asked, unit = count * route.source_type.bitwidth // 8, unit_of(route)
-    plan = exact(_directly(route), Bursts(1, asked - asked % unit))
+    plan = exact(route, Bursts(1, asked - asked % unit))
     if asked % unit:
         message = f"`{route.name}` rounds {asked} bytes down to {asked - asked % unit}, a multiple of {unit} (H60)"
         return plan._replace(advice=(message, "Round the count up, or use `data_copy_pad` to move the tail as well."))

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ascdist.asc.copy import bursts, layouts
+from ascdist.asc.copy import bursts, composites, layouts
 from ascdist.asc.copy.bursts import Padding
 from ascdist.asc.copy.layouts import Fractalising
 from ascdist.asc.copy.params import (
@@ -60,7 +60,9 @@ def _data_copy(
     match repeat_params or intri_params or slice_list1 or form, enhanced_params or slice_list2 or config or second:
         case DataCopyParams() as params, None | DataCopyEnhancedParams():
             move(name, bursts.strided, dst, src, params)
-        case (Nd2NzParams() | Dn2NzParams()) as params, None:
+        case Nd2NzParams() as params, None if (src.space, dst.space) == (Space.UB, Space.L1):
+            composites.fractals_from_ub(dst, src, params)
+        case (Nd2NzParams() | Dn2NzParams()) as params, None if src.space is Space.GM:
             move(name, layouts.to_fractals, dst, src, Fractalising(params, enable_small_c0))
         case Nz2NdParamsFull() as params, None:
             move(name, layouts.from_fractals, dst, src, params)
@@ -75,7 +77,8 @@ def _data_copy(
         case count, None if hasattr(count, "__index__"):
             move(name, bursts.counted, dst, src, count)
         case other, _:
-            raise TypeError(f"`data_copy` takes a count, a parameter object or two lists of slices, not {other!r}")
+            path = f"from {src.space.name} to {dst.space.name}"
+            raise TypeError(f"`data_copy` takes a count, slices or parameters that suit a copy {path}, not {other!r}")
 
 
 def _with_shape(tensor: BaseTensor, slices: list[SliceInfo], rank: int) -> tuple[SliceInfo, ...]:

@@ -44,7 +44,7 @@ def to_fractals(route: Route, form: Fractalising) -> Plan:
     by_column = isinstance(form.params, Dn2NzParams)
     if by_column or form.small_c0:
         require_arch(f"`{route.name}` from DN or with a small C0", route.arch, Arch.A5)
-    route.require_path("into fractals", (Space.GM, Space.L1), (Space.GM, Space.UB))
+    route.require_path("into fractals", (Space.GM, Space.L1), (Space.GM, Space.UB), (Space.UB, Space.UB))
     limits = _WIDE_ND2NZ if route.arch is Arch.A5 else {}
     params, size = Nd2NzParams(*astuple(form.params)).checked(route.name, **limits), route.size
     if not (params.nd_num and params.n_value and params.d_value):

@@ -11,6 +11,7 @@ from ascdist.asc.copy_rules import (
     Mode,
     Plan,
     Route,
+    advised,
     bits_of,
     compiled_out,
     illegal,
@@ -33,7 +34,6 @@ from ascdist.asc.cube.registers import FeatureMap, registers, set_fmatrix, set_l
 from ascdist.asc.enums import FmatrixMode
 from ascdist.asc.issuing import issue_on
 from ascdist.asc.tensor import BaseTensor
-from ascdist.findings import Kind
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Arch, Role
 from ascdist.isa import copy
@@ -41,7 +41,7 @@ from ascdist.isa.copy import BLOCK, Axis, ceil_div, round_up
 from ascdist.isa.cube import FRACTAL, ROWS, image, loads
 from ascdist.machine.core import current_core
 
-_FROM_L1 = ((Space.L1, Space.L0A), (Space.L1, Space.L0B))
+FROM_L1 = ((Space.L1, Space.L0A), (Space.L1, Space.L0B))
 _FROM_GM = ((Space.GM, Space.L1), (Space.GM, Space.L0A), (Space.GM, Space.L0B))
 _LARGE_FILTER = 256
 _SET_BOTH, _SET_NEITHER = IsResetLoad3dConfig(), IsResetLoad3dConfig(False, False)
@@ -79,7 +79,7 @@ def load_data_with_transpose(
 
 
 def _row_of_fractals(route: Route, params: LoadData2DParams) -> Plan:
-    route.require_path("in fractals", *_FROM_L1, *_FROM_GM)
+    route.require_path("in fractals", *FROM_L1, *_FROM_GM)
     params = params.checked(route.name)
     local = route.path.source is Space.L1
     if not params.repeat_times:
@@ -102,7 +102,7 @@ def _row_of_fractals(route: Route, params: LoadData2DParams) -> Plan:
 
 def _grid_of_fractals(route: Route, params: LoadData2DParamsV2) -> Plan:
     require_arch("`LoadData2DParamsV2`", route.arch, Arch.A5)
-    route.require_path("in fractals", *_FROM_L1, *_FROM_GM)
+    route.require_path("in fractals", *FROM_L1, *_FROM_GM)
     params = params.checked(route.name, src_stride=_SIGNED_STRIDE)
     rows, columns, source, destination = params.m_step, params.k_step, params.src_stride, params.dst_stride
     if not rows or not columns:
@@ -124,7 +124,7 @@ def _grid_of_fractals(route: Route, params: LoadData2DParamsV2) -> Plan:
 
 
 def _row_of_squares(route: Route, params: LoadData2dTransposeParams | LoadData2dTransposeParamsV2) -> Plan:
-    route.require_path(f"on architecture {route.arch.value}", *(_FROM_L1[1:] if route.arch is Arch.A5 else _FROM_L1))
+    route.require_path(f"on architecture {route.arch.value}", *(FROM_L1[1:] if route.arch is Arch.A5 else FROM_L1))
     params, parts = params.checked(route.name), loads.fractals_in_square(route.bits)
     if isinstance(params, LoadData2dTransposeParamsV2):
         require_arch("`LoadData2dTransposeParamsV2`", route.arch, Arch.A5)
@@ -169,7 +169,7 @@ def _load_image(
 
 
 def _unfolded(route: Route, load: _ImageLoad) -> Plan:
-    route.require_path("from a feature map", *_FROM_L1)
+    route.require_path("from a feature map", *FROM_L1)
     params, repeat, (height, width, (left, right, top, bottom)) = load.params.checked(route.name), load.repeat, load[1]
     taps_down = params.filter_h + _LARGE_FILTER * bool(params.filter_size_h)
     taps_across = params.filter_w + _LARGE_FILTER * bool(params.filter_size_w)
@@ -215,12 +215,9 @@ def _placement(route: Route, load: _ImageLoad, unfolding: image.Unfolding) -> im
 
 def fill(dst: BaseTensor, init_const_value_params: InitConstValueParams) -> None:
     """Sets blocks of L1, L0A or L0B to one value."""
-    core, params = current_core(), init_const_value_params
-    instruction, advice = _filling(core.local(Dma).mode, dst.space, dst.dtype.sizeof(), replace(params, init_value=0))
-    if instruction is not None:
+    mode, params = current_core().local(Dma).mode, init_const_value_params
+    if instruction := advised(_filling(mode, dst.space, dst.dtype.sizeof(), replace(params, init_value=0))):
         issue_on(instruction, (dst,), (bits_of(params.init_value, dst.dtype),))
-    if advice:
-        core.warn(Kind.ADVICE, *advice)
 
 
 init_const_value = fill

@@ -41,6 +41,21 @@ class LoadData2DParamsV2(Params, frozen=True):
     )
 
 
+class LoadData2DMxParams(Params, frozen=True):
+    """All in blocks of 16 x 2 scales. X runs along M or N and has the strides; Y runs along K."""
+
+    x_start_position: int = 0
+    y_start_position: int = 0
+    x_step: int = 0
+    y_step: int = 0
+    src_stride: int = 0
+    dst_stride: int = 0
+
+    LIMITS: ClassVar = dict.fromkeys(("x_step", "y_step"), UINT8) | dict.fromkeys(
+        ("x_start_position", "y_start_position", "src_stride", "dst_stride"), UINT16
+    )
+
+
 class LoadData2dTransposeParams(Params, frozen=True):
     """The source is counted in squares, and the destination in fractals."""
 

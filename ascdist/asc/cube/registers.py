@@ -46,6 +46,8 @@ class Registers:
     hf32_ties_to_zero: bool = False
     matrices: tuple[int, int, int] = (1, 0, 0)
     """Fixpipe's ND matrices: their number, and the source's and the destination's stride."""
+    row_stride: int = 1
+    """Fixpipe's step through L0C's rows, into DN."""
     factor: int = 0
     factors_address: int = 0
     """In the fixpipe buffer."""

@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple, replace
 
-from ascdist.asc.copy_rules import NOTHING, Dma, Peer, Plan, Route, illegal, planned, reach_peer, require_arch
+from ascdist.asc.copy_rules import NOTHING, Dma, Peer, Plan, Route, advised, illegal, planned, reach_peer, require_arch
 from ascdist.asc.cube.params import DataCopyCO12DstParams, FixpipeConfig, FixpipeParamsArch3510, FixpipeParamsV220
 from ascdist.asc.cube.registers import Registers, registers
-from ascdist.asc.cube.unit_flag import Runs, UnitFlags
+from ascdist.asc.cube.unit_flag import Runs, unit_flag
 from ascdist.asc.dtypes import uint64
 from ascdist.asc.enums import CO2Layout, TPosition
 from ascdist.asc.issuing import issue_on
 from ascdist.asc.tensor import BaseTensor, LocalTensor
 from ascdist.errors import Unsupported
-from ascdist.findings import Kind
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Arch, Pipe
 from ascdist.isa.copy import BLOCK, Axis
@@ -113,16 +112,11 @@ def store_result(
     store = _Store(replace(params, deq_scalar=0), layout, factors.space if factors else None, after_barrier)
     peer = Peer.SECOND if getattr(params, "sub_block_id", 0) else Peer.FIRST
     mode = core.local(Dma).mode
-    instruction, advice = planned(name, _plan, mode, dst.position, src.position, dst.dtype, src.dtype, store, peer)
-    if advice:
-        core.warn(Kind.ADVICE, *advice)
+    instruction = advised(planned(name, _plan, mode, dst.position, src.position, dst.dtype, src.dtype, store, peer))
     if instruction is None:
         return
     operands, factor = (dst, src, factors) if factors else (dst, src), (int(state.factor) & _FACTOR_MASK,)
-    if not params.unit_flag:
-        issue_on(instruction, operands, factor)
-        return
-    with core.local(UnitFlags).around(Pipe.FIX, params.unit_flag, src.address, _runs(core.arch, store)):
+    with unit_flag(Pipe.FIX, params.unit_flag, src.address, lambda: _runs(core.arch, store)):
         issue_on(instruction, operands, factor)
 
 

@@ -5,15 +5,15 @@ is known from the counts alone, and the wait is an acquire of that flip's ticket
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 from ascdist.asc.copy_rules import illegal
 from ascdist.hardware.pipes import Pipe
 from ascdist.isa import sync
 from ascdist.isa.copy import ceil_div
-from ascdist.machine.core import Core
+from ascdist.machine.core import Core, current_core
 from ascdist.record import UNIT_EMPTY, UNIT_FULL
 
 _UNIT = 512
@@ -84,3 +84,7 @@ class UnitFlags:
         if any(len(side.tickets[unit]) < flips for unit, flips in side.expected.items()):
             self._core.unproved("an earlier instruction waits for unit flags that this one only partly flips")
         side.expected.clear()
+
+
+def unit_flag(pipe: Pipe, setting: int | None, address: int, runs: Callable[[], Runs]) -> AbstractContextManager[None]:
+    return current_core().local(UnitFlags).around(pipe, setting, address, runs()) if setting else nullcontext()

@@ -1,5 +1,6 @@
 """Mmad: C = A x B, on top of nothing, of C or of a bias row."""
 
+from collections.abc import Iterator
 from enum import Enum
 from functools import cache
 from typing import NamedTuple
@@ -8,16 +9,19 @@ import numpy as np
 
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Arch, Pipe
-from ascdist.isa.copy import BLOCK, ceil_div, round_up, unsigned
+from ascdist.isa.copy import BLOCK, BYTE, ceil_div, round_up, unsigned
 from ascdist.isa.cube import FRACTAL, L0C_FRACTAL, L0C_ROW, ROWS
-from ascdist.isa.cube.formats import BITS, decode
+from ascdist.isa.cube.formats import BITS, decode, unpack_nibbles
 from ascdist.isa.instruction import Array, Instruction, View, work
 from ascdist.record import Use
 
 ORDERED_FRACTALS = 10
 """An Mmad of this many result fractals waits for the one before it by itself (H42)."""
 
-_C, _A, _B, _BIAS = range(4)
+SCALED_STEP = 64
+"""One block of scales serves this many elements along K, in 16 rows: two scales for each row."""
+
+_C, _A, _B = range(3)
 _HF32_MANTISSA = {Arch.A2: 11, Arch.A5: 10}
 _INT32 = np.iinfo(np.int32)
 
@@ -31,6 +35,14 @@ class Start(Enum):
     OTHER_RESULT = "other result"
 
 
+class Variant(Enum):
+    DENSE = "dense"
+    SCALED = "scaled"
+    """Each 32 elements along K share a power of two."""
+    SPARSE = "sparse"
+    """B keeps two of each four elements along K."""
+
+
 class Hf32(Enum):
     """How float32 inputs lose their low bits."""
 
@@ -41,6 +53,7 @@ class Hf32(Enum):
 
 class Product(NamedTuple):
     arch: Arch
+    variant: Variant
     left: str
     right: str
     m: int
@@ -61,31 +74,39 @@ def result_runs(m: int, n: int) -> tuple[tuple[int, int], ...]:
 
 @cache
 def mmad(name: str, product: Product) -> Instruction:
-    """Issue it with (C, A, B), and then the bias if it starts from one."""
+    """Issue it with (C, A, B), then the scales of A and B or the indices of B, then the bias if it has one."""
     start, k, integer = product.start, product.k, product.left.startswith("int")
     dtype = np.dtype(np.int32 if integer else np.float32)
     row_fractals, column_fractals = ceil_div(product.m, ROWS), ceil_div(product.n, ROWS)
     shape = (row_fractals, 1 if product.vector else ROWS, column_fractals, ROWS)
     strides = (L0C_FRACTAL, L0C_ROW, row_fractals * L0C_FRACTAL, dtype.itemsize)
+    kept = ceil_div(k, 2) if product.variant is Variant.SPARSE else k
     views = [
         View(Space.L0C, Use.UPDATE if start is Start.RESULT else Use.WRITE, _C, dtype, shape, strides),
         _left(product),
-        _operand(Space.L0B, _B, product.right, column_fractals, k, FRACTAL, column_fractals * FRACTAL),
+        _operand(Space.L0B, _B, product.right, column_fractals, kept, FRACTAL, column_fractals * FRACTAL),
+        *_side_buffers(product),
     ]
+    sides = len(views) - _B - 1
     if start is Start.BIAS_ROW:
         valid = (np.arange(column_fractals * ROWS) < product.n).reshape(shape[2:])
-        views.append(View(Space.BT, Use.READ, _BIAS, dtype, shape[2:], mask=valid))
+        views.append(View(Space.BT, Use.READ, len(views), dtype, shape[2:], mask=valid))
     elif start is Start.OTHER_RESULT:
-        views.append(View(Space.L0C, Use.READ, _BIAS, dtype, shape, strides))
+        views.append(View(Space.L0C, Use.READ, len(views), dtype, shape, strides))
 
     def matrix(element: str, codes: Array) -> Array:
-        values = decode(element, codes).reshape(codes.shape[0] * codes.shape[1], -1)[:, :k]
+        values = decode(element, codes).reshape(codes.shape[0] * codes.shape[1], -1)
         return values if product.hf32 is Hf32.OFF else _to_hf32(values, product)
 
-    def effect(c: Array, a: Array, b: Array, bias: Array | None = None) -> None:
-        total = (matrix(product.left, a) @ matrix(product.right, b).T).reshape(shape)
+    def effect(c: Array, a: Array, b: Array, *others: Array) -> None:
+        left, right = matrix(product.left, a), matrix(product.right, b)
+        if product.variant is Variant.SCALED:
+            left, right = _scaled(left, others[0]), _scaled(right, others[1])
+        elif product.variant is Variant.SPARSE:
+            right = _spread(right, others[0])
+        total = (left[:, :k] @ right[:, :k].T).reshape(shape)
         if start is not Start.ZERO:
-            total += c if bias is None else bias
+            total += c if start is Start.RESULT else others[sides]
         c[...] = total.clip(_INT32.min, _INT32.max) if integer else total
 
     ordered = (product.m // ROWS) * (product.n // ROWS) >= ORDERED_FRACTALS
@@ -108,6 +129,35 @@ def _left(product: Product) -> View:
         return _operand(Space.L0A, _A, product.left, rows, product.k, FRACTAL, rows * FRACTAL)
     width = round_up(product.k, ROWS) if product.k_aligned else product.k
     return _operand(Space.L0A, _A, product.left, rows, product.k, ceil_div(width * bits, 8 * BLOCK) * FRACTAL, FRACTAL)
+
+
+def _side_buffers(product: Product) -> Iterator[View]:
+    rows, columns = ceil_div(product.m, ROWS), ceil_div(product.n, ROWS)
+    if product.variant is Variant.SCALED:
+        steps = product.k // SCALED_STEP
+        for operand, count in enumerate((rows, columns), _B + 1):
+            if product.vector and operand == _B + 1:
+                yield View(Space.REG, Use.READ, operand, BYTE, (1, 1, steps, 2))
+            else:
+                yield View(Space.REG, Use.READ, operand, BYTE, (count, ROWS, steps, 2), (steps * BLOCK, 2, BLOCK, 1))
+    elif product.variant is Variant.SPARSE:
+        row = BLOCK // 4
+        shape = (columns, ROWS, ceil_div(product.k, 2 * BLOCK), row)
+        yield View(Space.REG, Use.READ, _B + 1, BYTE, shape, (ROWS * row, row, columns * ROWS * row, 1))
+
+
+def _scaled(values: Array, codes: Array) -> Array:
+    scales = decode("float8_e8m0fnu", codes).reshape(len(values), -1, 1)
+    scaled: Array = values.reshape(*scales.shape[:2], -1) * scales
+    return scaled.reshape(values.shape)
+
+
+def _spread(kept: Array, codes: Array) -> Array:
+    """Of each four places, the first index counts from the first and the second from the second."""
+    pairs = unpack_nibbles(codes).reshape(len(kept), -1, 1)
+    places = np.arange(4)
+    whole: Array = (places == pairs & 3) * kept[:, ::2, None] + (places == (pairs >> 2) + 1) * kept[:, 1::2, None]
+    return whole.reshape(len(kept), -1)
 
 
 def _to_hf32(values: Array, product: Product) -> Array:
