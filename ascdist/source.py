@@ -8,6 +8,9 @@ from functools import lru_cache
 from ascdist.findings import Frame
 
 _DECLARATION = re.compile(r"\s*(?:(?:[^=(]*[\s>*&])?([\w.]+)\s*=(?!=)|[\w:]+<[^=(]*>\s+(\w+)\s*[({])")
+_CALL_STATEMENT = re.compile(r"\s*[\w.:]+(<[^()]*>)?\(")
+_INNERMOST_BRACKETS = re.compile(r"\[[^][]*\]|(?<=\w)\((?=[^()]*,)[^()]*\)")
+_PLAIN_ARGUMENT = re.compile(r"\s*([A-Za-z_][\w.]*(?:\(\w*\))?)\0*\s*")
 _C_NOISE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL)
 _C_LOOP = re.compile(r"\b(while|for)\s*\(|\bdo\b")
 _C_EXIT = re.compile(r"\b(break|return|goto)\b")
@@ -24,6 +27,18 @@ def assigned_name(frame: Frame) -> str:
     """The variable that a line declares or assigns, if it plainly has one."""
     found = _DECLARATION.match(linecache.getline(frame.file, frame.line))
     return (found[1] or found[2]) if found else ""
+
+
+def argument_name(frame: Frame, position: int) -> str:
+    """What the call that a statement consists of names as one of its arguments, without any offset."""
+    text = "".join(linecache.getlines(frame.file)[frame.line - 1 : frame.line + 5])
+    if not (call := _CALL_STATEMENT.match(text)):
+        return ""
+    arguments = text[call.end() : _end_of_statement(text, call.end() - 1) - 1]
+    while (flat := _INNERMOST_BRACKETS.sub("\0", arguments)) != arguments:
+        arguments = flat
+    found = _PLAIN_ARGUMENT.fullmatch("".join(arguments.split(",")[position : position + 1]))
+    return found[1] if found else ""
 
 
 def conditional_loops(stack: tuple[Frame, ...]) -> set[tuple[str, int]]:

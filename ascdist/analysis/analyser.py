@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ascdist.analysis.balance import imbalances, library_conflicts
@@ -23,6 +25,8 @@ from ascdist.record import Buffer, Epoch, HostStep, Step, Transfer, Use
 
 _LARGEST_UNFINISHED = 2_000_000
 """A run that a limit stopped is analysed only if it is smaller than this, so that its report comes promptly."""
+_LARGEST_REMEMBERED_BYTES = 20_000
+_RECENT_KEPT = 16
 _STEERED = "A racy value may have steered the run, so more faults may lie beyond."
 
 
@@ -40,6 +44,9 @@ class Analysis:
                 self.unproved.append(result)
 
 
+_recent: dict[bytes, tuple[bytes, History]] = {}
+
+
 class Analyser:
     def __init__(self) -> None:
         self._history = History()
@@ -49,12 +56,26 @@ class Analyser:
 
     def analyse(self, epoch: Epoch, gm: NDArray[np.uint8]) -> Analysis:
         """`gm` is memory as the epoch left it; only the test for equal writes reads it."""
-        analysis = Analysis()
         self._history.keep_only(epoch.allocations)
-        trace = Trace(epoch, self._after_uploads(epoch.host))
+        if not (host := self._after_uploads(epoch.host)):
+            return Analysis()
+        key = _fingerprint(epoch, host, self._history)
+        if known := _recent.get(key):
+            self._history = known[1].copy()
+            return msgspec.msgpack.decode(known[0], type=Analysis)
+        analysis, used_timing = self._analyse(Trace(epoch, host), gm)
+        if key and not used_timing:
+            if len(_recent) >= _RECENT_KEPT:
+                _recent.clear()
+            _recent[key] = msgspec.msgpack.encode(analysis), self._history.copy()
+        return analysis
+
+    def _analyse(self, trace: Trace, gm: NDArray[np.uint8]) -> tuple[Analysis, bool]:
+        """Also says whether anything in the result rests on this run's own timing."""
+        analysis, epoch = Analysis(), trace.epoch
         is_stopped = any(core.record.incomplete for core in trace.cores)
         if not trace.size or (is_stopped and trace.size > _LARGEST_UNFINISHED):
-            return analysis
+            return analysis, False
         wiring, links = Wiring(trace), software_sync(trace)
         regions = Regions(trace, self._history.marked)
         memory = Memory(regions, gm)
@@ -80,7 +101,7 @@ class Analyser:
         analysis.add(provenance.unsure_reads(schedules.shadow.contended))
         if schedules.shadow.errors and any(_reads_on_scalar(step) for step in trace.steps):
             analysis.notes.append(_STEERED)
-        return analysis
+        return analysis, trace.has_read_log
 
     def _after_uploads(self, host: list[HostStep]) -> list[HostStep]:
         """Leaves out the leading copies between host and device that all else follows: they race with nothing."""
@@ -93,6 +114,14 @@ class Analyser:
                 return host[done:]
             self._history.uploaded(transfer)
         return []
+
+
+def _fingerprint(epoch: Epoch, host: list[HostStep], history: History) -> bytes:
+    """All that a small epoch's analysis reads, but for the log. Chaos issues the same instructions again and again."""
+    if sum(len(core.packed_program) for core in epoch.cores) > _LARGEST_REMEMBERED_BYTES:
+        return b""
+    cores = [replace(core, packed_log=b"", matched=[], output="") for core in epoch.cores]
+    return msgspec.msgpack.encode((replace(epoch, host=host, cores=cores), history.fingerprint()))
 
 
 def _explain_hang(wiring: Wiring, schedules: Schedules, starvation: Starvation) -> list[Finding]:

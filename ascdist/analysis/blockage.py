@@ -65,7 +65,7 @@ class Blockage:
 
     def _is_held_up(self, blocked: Blocked, core: Core, sets: Numbers) -> bool:
         """Notes the blocked pipe that has, or may yet issue, the next of these sets."""
-        waiting = np.setdiff1d(sets, self._ran(core, sets))
+        waiting = np.setdiff1d(sets, self._ran(core, sets), assume_unique=True)
         issued = waiting[waiting < core.end - core.record.unissued]
         places = [(core, Pipe(self._trace.pipe[number])) for number in issued[:1]]
         if len(waiting) or not core.record.returned:

@@ -1,6 +1,7 @@
 """Where values come from: bytes that nothing wrote, and bytes whose value timing decides."""
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from ascdist.analysis import intervals
 from ascdist.analysis.regions import LOCAL_START, Regions
 from ascdist.analysis.sites import describe_bytes, names_of, reason_at, site_of, warning
 from ascdist.analysis.trace import NEVER, Numbers
+from ascdist.arrays import distinct
 from ascdist.findings import Finding, Kind, Reason
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Pipe
@@ -34,6 +36,14 @@ class History:
     @property
     def marked(self) -> list[Numbers]:
         return [self.unwritten, *self.unsure.values()]
+
+    def copy(self) -> "History":
+        other = copy(self)
+        other._with_data = set(self._with_data)
+        return other
+
+    def fingerprint(self) -> object:
+        return [spans.tobytes() for spans in self.marked], sorted(self._with_data)
 
     def allocated(self, buffer: Buffer, initialised: bool) -> None:
         slot = buffer.start >> SLOT_BITS
@@ -98,14 +108,14 @@ class Provenance:
                 continue
             cells = regions.cells_of(regions.region.item(index))
             unwritten = cells[self._fresh[cells] & (self._first_write[cells] >= self._rank[index])]
-            place = describe_bytes(regions, *regions.span_of(unwritten))
+            place = describe_bytes(regions, *regions.span_of(unwritten), [index])
             finding = warning(
                 Kind.UNINITIALISED_READ,
                 f"`{trace.step(number).op.name}` reads {place} before anything has written there",
                 "Write or clear these bytes first. A device leaves in them whatever ran before.",
                 [site_of(trace, number, f"reads {place}")],
             )
-            finding.cores = names_of(trace.cores[core] for core in np.unique(trace.core_of[numbers[codes == code]]))
+            finding.cores = names_of(trace.cores[core] for core in distinct(trace.core_of[numbers[codes == code]]))
             finding.count = int(count)
             yield finding
 

@@ -66,9 +66,11 @@ class RaceReporter:
         first, second = self._intended_order(clash)
         numbers = regions.instruction.item(first), regions.instruction.item(second)
         shared = np.intersect1d(
-            regions.cells_of(regions.region.item(first)), regions.cells_of(regions.region.item(second))
+            regions.cells_of(regions.region.item(first)),
+            regions.cells_of(regions.region.item(second)),
+            assume_unique=True,
         )
-        place = describe_bytes(regions, *regions.span_of(shared))
+        place = describe_bytes(regions, *regions.span_of(shared), (first, second))
         uses = [regions.access(index).use for index in (first, second)]
         sites = [site_of(trace, n, f"{_VERBS[use]} {place}") for n, use in zip(numbers, uses, strict=True)]
         a, b = (f"{site.core} {site.pipe}".strip() for site in sites)

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascdist.analysis import intervals
-from ascdist.analysis.trace import Core, Numbers, Trace, expand, starts_of
+from ascdist.analysis.trace import Core, Numbers, Trace
+from ascdist.arrays import distinct, expand, starts_of
 from ascdist.hardware.memory import Space, owner_of
 from ascdist.hardware.pipes import Role
 from ascdist.record import SLOT_BITS, Access, Use
@@ -140,12 +141,12 @@ class Regions:
         return pattern
 
     def _find_regions(self, address: Numbers, pattern: Numbers, marked: Sequence[Numbers]) -> None:
-        addresses = np.unique(address)
+        addresses = distinct(address)
         keys = np.searchsorted(addresses, address) * len(self._patterns) + pattern
-        distinct = np.unique(keys)
-        self.region = np.searchsorted(distinct, keys).astype(np.int32)
-        places, patterns = np.divmod(distinct, max(len(self._patterns), 1))
-        self.marked_regions = range(len(distinct), len(distinct) + len(marked))
+        regions = distinct(keys)
+        self.region = np.searchsorted(regions, keys).astype(np.int32)
+        places, patterns = np.divmod(regions, max(len(self._patterns), 1))
+        self.marked_regions = range(len(regions), len(regions) + len(marked))
         self.address = np.concatenate([addresses[places], np.zeros(len(marked), np.int64)])
         """Of each region's operand."""
         self._pattern = np.concatenate([patterns, len(self._patterns) + np.arange(len(marked))])
@@ -155,7 +156,7 @@ class Regions:
         sizes = np.array([len(pattern) for pattern in self._patterns], np.int64)
         region, row = expand(starts_of(sizes)[self._pattern], sizes[self._pattern])
         spans = np.concatenate(self._patterns)[row] + self.address[region, None]
-        self._points = np.unique(spans)
+        self._points = distinct(spans)
         first, end = np.searchsorted(self._points, spans).T
         # Segments lie in the same regions when the sums of those regions' random 64-bit keys are equal.
         keys = _scrambled(region)
@@ -165,7 +166,7 @@ class Regions:
         signatures, self._segment_cell = np.unique(changes.cumsum()[:-1], return_inverse=True)
         self.cell_count = len(signatures)
         span, segment = expand(first, end - first)
-        pairs = np.unique(region[span] * self.cell_count + self._segment_cell[segment])
+        pairs = distinct(region[span] * self.cell_count + self._segment_cell[segment])
         self.pair_region, self.pair_cell = np.divmod(pairs, max(self.cell_count, 1))
         self.first_pair = starts_of(np.bincount(self.pair_region, minlength=len(self.address)))
 

@@ -11,7 +11,7 @@ from ascdist.analysis.wiring import Counter, wire_of
 from ascdist.findings import Delay, Finding, Kind, Reason, Severity, Site
 from ascdist.hardware.dispatch import physical_name
 from ascdist.matching import selects_step
-from ascdist.source import assigned_name
+from ascdist.source import argument_name, assigned_name
 
 
 def site_of(trace: Trace, number: int, label: str) -> Site:
@@ -49,8 +49,8 @@ def names_of(cores: Iterable[Core]) -> list[str]:
     return list(dict.fromkeys(core.name for core in sorted(cores, key=lambda core: core.number)))
 
 
-def describe_bytes(regions: Regions, start: int, end: int) -> str:
-    """Such as "bytes 0 to 1024 of `x`"."""
+def describe_bytes(regions: Regions, start: int, end: int, accesses: Iterable[int]) -> str:
+    """Such as "bytes 0 to 1024 of `x`". A local buffer is named by its declaration, or else by these accesses."""
     if start < LOCAL_START:
         for buffer in regions.trace.epoch.allocations:
             if buffer.start <= start < buffer.start + buffer.size:
@@ -61,6 +61,10 @@ def describe_bytes(regions: Regions, start: int, end: int) -> str:
     holders = [b for b in core.record.buffers if b.space is space and b.start <= offset < b.start + b.size]
     for buffer in sorted(holders, key=lambda buffer: buffer.size):
         if name := buffer.name or (buffer.origin and assigned_name(buffer.origin)):
+            return f"`{name}` ({span})"
+    for index in accesses:
+        step = regions.trace.step(regions.instruction.item(index))
+        if not step.op.library and (name := argument_name(step.frame, regions.access(index).operand)):
             return f"`{name}` ({span})"
     return span
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ascdist.arrays import starts_of
 from ascdist.hardware.kernel_types import KernelType
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Pipe, Role
@@ -130,6 +131,10 @@ class Trace:
         row_of[rows[:, 0] + firsts] = np.arange(len(rows))
         return row_of, rows
 
+    @property
+    def has_read_log(self) -> bool:
+        return "_log" in vars(self)
+
     def logged(self, number: int) -> "Logged | None":
         row_of, rows = self._log
         row = row_of.item(number) if number < self.size else -1
@@ -155,20 +160,6 @@ class Logged:
     began: int
     done: int
     checksum: int
-
-
-def starts_of(counts: NDArray[np.integer]) -> Numbers:
-    """Where each of some consecutive groups starts, and then where the last ends."""
-    starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
-    return starts
-
-
-def expand(firsts: NDArray[np.integer], counts: NDArray[np.integer]) -> tuple[Numbers, Numbers]:
-    """For ranges given by their first members and lengths: each member's range, and the member."""
-    owner = np.repeat(np.arange(len(counts)), counts)
-    starts = starts_of(counts)
-    return owner, np.arange(len(owner)) + (firsts - starts[:-1])[owner]
 
 
 def _is_unit_flag(op: Op) -> bool:

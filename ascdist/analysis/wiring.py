@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascdist.analysis.trace import Core, Numbers, Trace, starts_of
+from ascdist.analysis.trace import Core, Numbers, Trace
+from ascdist.arrays import starts_of
 from ascdist.hardware.flags import Bank, Route, bank_of, route_of
 from ascdist.hardware.pipes import Pipe
 from ascdist.record import Action, Op

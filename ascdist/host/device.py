@@ -11,7 +11,7 @@ from ascdist.hardware.chips import Chip, find_chip
 from ascdist.hardware.kernel_types import MOST_BLOCKS, KernelType
 from ascdist.host.allocator import Allocator
 from ascdist.host.ledger import Ledger
-from ascdist.host.packing import Packer
+from ascdist.host.packing import pack
 from ascdist.isa.instruction import Array
 from ascdist.machine.core import KernelCall
 from ascdist.machine.messages import Batch, Setup
@@ -44,7 +44,6 @@ class Device:
         self._allocator = Allocator(engine.arena)
         self._code_start = self._code_end = self._allocator.allocate(_CODE_BYTES, "kernel code")
         del self._allocator.live[self._code_start]
-        self._packer = Packer()
         self._knows: dict[str, StreamEvent] = {HOST: {}}
         self._queued: list[tuple[HostStep, Callable[[], None] | None]] = []
         self._steps: list[HostStep] = []
@@ -117,7 +116,7 @@ class Device:
         """`auto_sync` is the kernel's own setting, which the config overrides."""
         if not 1 <= blocks <= MOST_BLOCKS:
             raise InputError(f"kernel `{name}` is launched with {blocks} blocks; the chip takes 1 to {MOST_BLOCKS}")
-        packed = self._packer.pack(call, name)
+        packed = pack(call, name)
         self.view(self._code_end, len(packed)).data[:] = packed
         knows = self._knowledge(stream)
         launch = Launch(

@@ -8,13 +8,13 @@ import sys
 import sysconfig
 import threading
 from functools import cache
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 
 from ascdist.errors import InputError
-from ascdist.machine.core import KernelCall
+from ascdist.machine.callsites import load_code
 
 _INSTALLED = tuple(
     folder + os.sep
@@ -33,42 +33,43 @@ def is_users_file(file: str | None) -> bool:
     return file is not None and file.endswith(".py") and not file.startswith(_INSTALLED) and "site-packages" not in file
 
 
-def users_modules() -> dict[str, ModuleType]:
+def _is_users(name: str) -> bool:
+    module = sys.modules.get(name)
+    return type(module) is ModuleType and is_users_file(vars(module).get("__file__")) and module.__name__ == name
+
+
+def users_modules() -> list[str]:
     """The imported modules that belong to neither Python, an installed package nor ascdist."""
-    return {
-        name: module
-        for name, module in sys.modules.copy().items()
-        if type(module) is ModuleType and is_users_file(vars(module).get("__file__")) and module.__name__ == name
-    }
+    return list(filter(_is_users, sys.modules.copy()))
+
+
+def pack(value: object, kernel: str) -> bytes:
+    """`kernel` is the name that an error gives."""
+    packed = io.BytesIO()
+    pickler = _Pickler(packed)
+    with _registry_lock:
+        try:
+            pickler.dump(value)
+        except Exception as error:
+            raise InputError(f"kernel `{kernel}` uses an object that cannot be sent to a core: {error}") from error
+        finally:
+            for module in pickler.registered:
+                cloudpickle.unregister_pickle_by_value(module)
+    return packed.getvalue()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.registered: list[ModuleType] = []
+
     def reducer_override(self, value: object) -> Any:
         # cloudpickle blanks the file names in code, and every finding needs them.
         if type(value) is CodeType:
-            return marshal.loads, (marshal.dumps(value),)
+            return load_code, (marshal.dumps(value),)
+        if isinstance(value, ModuleType | FunctionType | type):
+            name = value.__name__ if isinstance(value, ModuleType) else value.__module__
+            if _is_users(name) and name not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                self.registered.append(sys.modules[name])
         return super().reducer_override(value)
-
-
-class Packer:
-    def __init__(self) -> None:
-        self._modules: list[ModuleType] = []
-        self._imported = 0
-
-    def pack(self, call: KernelCall, name: str) -> bytes:
-        if self._imported != len(sys.modules):
-            self._imported, self._modules = len(sys.modules), list(users_modules().values())
-        packed = io.BytesIO()
-        with _registry_lock:
-            already = cloudpickle.list_registry_pickle_by_value()
-            ours = [m for m in self._modules if m.__name__ not in already and sys.modules.get(m.__name__) is m]
-            for module in ours:
-                cloudpickle.register_pickle_by_value(module)
-            try:
-                _Pickler(packed).dump(call)
-            except Exception as error:
-                raise InputError(f"kernel `{name}` uses an object that cannot be sent to a core: {error}") from error
-            finally:
-                for module in ours:
-                    cloudpickle.unregister_pickle_by_value(module)
-        return packed.getvalue()

@@ -14,7 +14,7 @@ from ascdist.asc.tensor import GlobalAddress
 from ascdist.config.spelling import suggestion
 from ascdist.errors import InputError, Unsupported
 from ascdist.hardware.kernel_types import KernelType, find_kernel_type
-from ascdist.host.packing import Packer
+from ascdist.host.packing import pack
 from ascdist.machine.core import Core
 
 
@@ -62,6 +62,9 @@ class KernelFunction:
             raise InputError(f"kernel `{self.name}({', '.join(self._parameters)})`: {error}") from None
         return dict(zip(self._parameters, bound.args, strict=False)) | bound.kwargs
 
+    def takes(self, name: str) -> bool:
+        return name in self._parameters
+
     def annotation(self, name: str) -> str:
         """The bare name of a parameter's type, such as `ConstExpr`, whether it was written as a string or not."""
         annotation = getattr(self._parameters.get(name), "annotation", "")
@@ -89,7 +92,7 @@ class KernelFunction:
         defaults = {name: self._parameters[name].default for name in positional}
         values = {name: value for name, value in defaults.items() if value is not inspect.Parameter.empty} | values
         constants = {name: value for name, value in values.items() if self.annotation(name) == "ConstExpr"}
-        return Packer().pack((self._kernel, positional, values, constants), self.name)  # type: ignore[arg-type]
+        return pack((self._kernel, positional, values, constants), self.name)
 
 
 def kernel_type_of(chosen: Any) -> KernelType:

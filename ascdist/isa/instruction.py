@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ascdist.arrays import distinct
 from ascdist.hardware.memory import ALIGNMENTS, Space
 from ascdist.hardware.pipes import Pipe
 from ascdist.record import Access, Action, Op, Use
@@ -104,7 +105,7 @@ def row_major(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
 
 def runs_of(starts: NDArray[np.integer[Any]], size: int) -> NDArray[np.int64]:
     """Joins elements of one size into rows of (offset, length)."""
-    ordered = np.unique(starts).astype(np.int64)
+    ordered = distinct(starts).astype(np.int64)
     if not len(ordered):
         return np.empty((0, 2), np.int64)
     breaks = np.flatnonzero(np.diff(ordered) > size)

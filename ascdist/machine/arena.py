@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +53,8 @@ class Arena:
             fd = os.memfd_create("ascdist")
             os.ftruncate(fd, ARENA_BYTES)
         self.fd = fd
+        self.layouts: dict[object, dict[Any, Any]] = {}
+        """What each core has worked out about this mapping, kept from block to block."""
         self.base = _map(fd, _QUIET_ADDRESSES if base is None else range(base, base + 1))
         """Add it to an offset for a real pointer."""
         self.bytes: NDArray[np.uint8] = np.ctypeslib.as_array((ctypes.c_ubyte * ARENA_BYTES).from_address(self.base))
@@ -77,6 +80,7 @@ class Arena:
 
     def close(self) -> None:
         self.bytes = np.empty(0, np.uint8)
+        self.layouts.clear()
         _libc.munmap(self.base, ARENA_BYTES)
         os.close(self.fd)
 

@@ -1,13 +1,17 @@
 """Finds the user's source line, and its callers, for each instruction."""
 
+import marshal
 import os
+import traceback
 from collections.abc import Iterable
+from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any
 
 from ascdist.findings import Frame
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_STACKS_KEPT = 50_000
 
 
 class CallSite:
@@ -37,15 +41,26 @@ def user_frames(frames: Iterable[tuple[FrameType, int]]) -> tuple[Frame, ...]:
     )
 
 
+@lru_cache(maxsize=4096)
+def load_code(marshalled: bytes) -> CodeType:
+    """Each block gets fresh functions but the same code objects, so that what is known of their lines is kept."""
+    code: CodeType = marshal.loads(marshalled)
+    return code
+
+
+_stacks: dict[tuple[int, ...], tuple[tuple[Frame, ...], list[CodeType]]] = {}
+"""By the id and offset of each frame's code. The code is kept alive, so that its id stays its own."""
+
+
 class PythonSites:
     """Walks the stack once for each Python frame, and resolves lines once for each site."""
 
     def __init__(self) -> None:
         self._frame: FrameType | None = None
+        self._path: tuple[int, ...] = ()
         self._sites: dict[int, CallSite] = {}
         self._by_callers: dict[tuple[int, ...], dict[int, CallSite]] = {}
-        self._codes: list[CodeType] = []
-        """Kept alive, so that their ids stay theirs."""
+        self._codes: list[list[CodeType]] = []
         self._outside = CallSite(())
 
     def locate(self, frame: FrameType | None) -> CallSite:
@@ -64,14 +79,16 @@ class PythonSites:
         while caller is not None:
             path += id(caller.f_code), caller.f_lasti
             caller = caller.f_back
-        self._frame, self._sites = frame, self._by_callers.setdefault(tuple(path), {})
+        self._frame, self._path = frame, tuple(path)
+        self._sites = self._by_callers.setdefault(self._path, {})
 
     def _resolve(self, frame: FrameType) -> CallSite:
-        frames = []
-        caller: FrameType | None = frame
-        while caller is not None:
-            frames.append((caller, caller.f_lineno))
-            self._codes.append(caller.f_code)
-            caller = caller.f_back
-        site = self._sites[frame.f_lasti] = CallSite(user_frames(frames))
+        key = frame.f_lasti, *self._path
+        if (known := _stacks.get(key)) is None:
+            if len(_stacks) > _STACKS_KEPT:
+                _stacks.clear()
+            frames = list(traceback.walk_stack(frame))
+            known = _stacks[key] = user_frames(frames), [caller.f_code for caller, _ in frames]
+        self._codes.append(known[1])
+        site = self._sites[frame.f_lasti] = CallSite(known[0])
         return site

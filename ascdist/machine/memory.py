@@ -16,6 +16,7 @@ from ascdist.machine.arena import Arena, local_ranges
 from ascdist.record import SLOT_BITS, Buffer, Use
 
 _VIEWS_KEPT = 256
+_OPERATIONS_KEPT = 512
 
 
 class Operation:
@@ -68,6 +69,7 @@ class CoreMemory:
         self.checksum = 0
         """Of what the last instruction wrote to shared memory."""
         self._role = role
+        self._operations: dict[Instruction, Operation] = arena.layouts.setdefault((arch, physical, role), {})
         self._bytes = arena.bytes.data
         self._slots = {
             slot: buffer
@@ -78,7 +80,11 @@ class CoreMemory:
         self._dirty: set[int] = set()
 
     def prepare(self, instruction: Instruction) -> Operation:
-        return Operation(instruction, self.ranges, self._role)
+        if (operation := self._operations.get(instruction)) is None:
+            if len(self._operations) > _OPERATIONS_KEPT:
+                self._operations.clear()
+            operation = self._operations[instruction] = Operation(instruction, self.ranges, self._role)
+        return operation
 
     def allocation_at(self, address: int) -> Buffer | None:
         """The GM allocation that an address is in or near."""
