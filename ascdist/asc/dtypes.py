@@ -1,6 +1,7 @@
 """Element types, as pyasc names them, and the further types of the C++ API."""
 
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class DataType:
 
         if not hasattr(ml_dtypes, self.name):
             raise Unsupported(f"uses values of type `{self.name}`, which is not modelled")
-        return np.dtype(getattr(ml_dtypes, self.name))
+        return np.dtype(self.name)
 
     def sizeof(self) -> int:
         if not self.bitwidth or self.bitwidth % 8:
@@ -99,8 +100,11 @@ float4_e1m2 = _define("float4_e1m2", "float", 4)
 
 bit, bool_, int_, half, float_, double = int1, int8, int32, float16, float32, float64
 
+KnownTypes = SimpleNamespace(**{name: value for name, value in globals().items() if isinstance(value, DataType)})
+
 __all__ = [
-    "DataType", "bfloat16", "bit", "bool_", "double", "float4_e1m2", "float4_e2m1fn", "float8_e4m3fn", "float8_e5m2",
+    "DataType", "KnownTypes",
+    "bfloat16", "bit", "bool_", "double", "float4_e1m2", "float4_e2m1fn", "float8_e4m3fn", "float8_e5m2",
     "float8_e8m0fnu", "float16", "float32", "float64", "float_", "half", "hifloat8", "int1", "int4", "int8", "int16",
     "int32", "int64", "int_", "uint8", "uint16", "uint32", "uint64", "void",
 ]  # fmt: skip

@@ -225,6 +225,11 @@ class TBuf:
             tensor.end = min(tensor.end, tensor[len].address)
         return tensor
 
+    alloc_tensor = get
+
+    def free_tensor(self, tensor: LocalTensor) -> None:
+        """A `TBuf` has the queue's calls in name only: nothing is handed over."""
+
     def get_with_offset(self, size: int, buf_offset: int, dtype: DataType) -> LocalTensor:
         """`size` is in elements and `buf_offset` in bytes."""
         tensor = self.get(dtype)

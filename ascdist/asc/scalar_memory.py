@@ -23,7 +23,9 @@ Pointer = GlobalAddress | GlobalTensor
 
 
 def data_cache_clean_and_invalid(
-    entire_type: CacheLine, dst: BaseTensor | DcciDst | None = None, dcci_dst: DcciDst | BaseTensor | None = None
+    entire_type: CacheLine,
+    dst: BaseTensor | GlobalAddress | DcciDst | None = None,
+    dcci_dst: DcciDst | BaseTensor | None = None,
 ) -> None:
     """pyasc takes the last two arguments in either order."""
     tensor, scope = (dcci_dst, dst) if isinstance(dst, DcciDst) else (dst, dcci_dst)

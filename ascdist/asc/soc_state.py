@@ -1,6 +1,6 @@
 """`InitSocState`, which resets registers of both the vector unit and the copy engines."""
 
-from ascdist.asc.copy import set_atomic_none
+from ascdist.asc.copy.registers import set_atomic_none
 from ascdist.asc.vector.unit import reset_mask, set_mask_norm
 from ascdist.machine.core import current_core
 

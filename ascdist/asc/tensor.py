@@ -126,7 +126,7 @@ class BaseTensor:
         tensor = _new(type(self))
         tensor.space, tensor.position, tensor.end = self.space, self.position, self.end
         tensor.dtype = dtype = self.dtype
-        tensor.address = self.address + (index(offset) * dtype.bitwidth >> 3)  # type: ignore[arg-type]
+        tensor.address = self.address + (index(offset) * dtype.bitwidth >> 3)
         return tensor
 
     __call__ = __getitem__

@@ -12,15 +12,7 @@ _PYASC_NAMES = """
     get_arch_version get_hccl_context set_hccl_context get_store_atomic_config set_store_atomic_config
     AippChannelPaddingParams AippColorSpaceConvParams AippDataTypeConvParams AippPaddingParams AippParams
     AippSingleLineParams AippSwapParams LoadImageToLocalParams set_aipp_functions load_image_to_local
-    MrgSortSrcList MrgSort4Info get_mrg_sort_result mrg_sort mrg_sort4 proposal_concat proposal_extract rp_sort16
-    sort sort32 get_sort_len get_sort_offset bilinear_interpolation transpose trans_data_to_5hd TransDataTo5HDParams
-    TransposeParamsExt add_deq_relu add_relu_cast sub_relu_cast mul_cast cast_deq set_deq_scale VdeqInfo
-    gather gatherb scatter gather_mask get_gather_mask_remain_count GatherMaskParams GatherRepeatParams
-    brcb BrcbRepeatParams copy CopyRepeatParams SliceInfo DataCopyCO12DstParams DataCopyEnhancedParams
-    LoadData2DParamsV2 LoadData2dTransposeParams LoadData2dTransposeParamsV2 LoadData3DParamsV1 LoadData3DParamsV2
-    LoadData3DParamsV2Pro LoadDataRepeatParam InitConstValueParams init_const_value load_data_with_sparse
-    load_data_with_transpose mmad_with_sparse set_load_data_boundary set_load_data_padding_value set_load_data_repeat
-    set_fix_pipe_pre_quant_flag set_hf32_mode set_hf32_trans_mode set_mm_layout_transform
+    bilinear_interpolation load_data_with_sparse mmad_with_sparse
 """
 
 

@@ -34,7 +34,7 @@ class Region(NamedTuple):
 
     @property
     def bytes(self) -> Array:
-        return np.frombuffer((ctypes.c_ubyte * self.size).from_address(self.pointer), np.uint8)
+        return np.ctypeslib.as_array((ctypes.c_ubyte * self.size).from_address(self.pointer))
 
 
 def host_array(name: str, value: Any) -> HostArray | None:

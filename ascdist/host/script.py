@@ -89,7 +89,9 @@ class _ScriptSession:
         self, kernel: JitFunction, where: LaunchOptions, args: tuple[Any, ...], keywords: dict[str, Any]
     ) -> None:
         device, function = self._device, KernelFunction(kernel)
-        options = kernel.options | {name: keywords.pop(name) for name in OPTION_NAMES if name in keywords}
+        options = kernel.options | {
+            name: keywords.pop(name) for name in OPTION_NAMES if name in keywords and not function.takes(name)
+        }
         arrays, values = _split(function, function.name_arguments(args, keywords))
         regions = {self._upload(region): region for region in regions_of(arrays)}
         addresses = {

@@ -1,10 +1,11 @@
 import asc
-from tiles import TILE, gm, handshake, ub
+from tiles import TILE, gm, handshake
 
 
 @asc.jit
 def double(x, y, tiles):
-    source, result = ub(0), ub(1)
+    source = asc.LocalTensor(asc.float32, asc.TPosition.VECIN, 0, TILE)
+    result = asc.LocalTensor(asc.float32, asc.TPosition.VECOUT, TILE * 4, TILE)
     for tile in range(tiles):
         asc.data_copy(source, gm(x, tile), TILE)
         handshake(asc.HardEvent.MTE2_V)

@@ -281,3 +281,16 @@ def test_a_reserved_id_matters_only_beside_its_library(uses_library, warned):
             asc.sync_all()
 
     assert warnings(run_kernel(kernel, type="mix(0,1)", blocks=2)) == warned
+
+
+def test_a_sender_may_not_run_sixteen_unfinished_rounds_ahead():
+    """H16, R5."""
+    result = play("wait 2 S 0; set 4 S 17;" * 16, "set 2 V 0;" * 16, "set 2 V 0; wait 4 S 1;" * 16)
+    assert (errors(result), warnings(result)) == (set(), {"flag-conflict"})
+
+
+@pytest.mark.parametrize(("step", "verdict"), [(0, "passed"), (1, "failed")])
+def test_cores_that_write_equal_bytes_are_only_warned_about(step, verdict):
+    """R23."""
+    result = run_kernel(lambda y: fill(gm(y), 1 + step * asc.get_block_idx()), blocks=2, y=zeros())
+    assert (result.verdict, [finding.kind for finding in result.findings]) == (verdict, ["race"])

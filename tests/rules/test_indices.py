@@ -55,7 +55,10 @@ def test_surplus_blocks_run_in_rounds():
 
 def test_a_mixed_kernel_with_surplus_blocks_gets_advice():
     """R18."""
-    assert_proved(run_kernel(lambda: None, type="mix(1,2)", blocks=3, config={"ai_cores": 2}), {"advice"})
+    assert_proved(
+        run_kernel(lambda: asc.pipe_barrier(Pipe.PIPE_ALL), type="mix(1,2)", blocks=3, config={"ai_cores": 2}),
+        {"advice"},
+    )
 
 
 @pytest.mark.parametrize(("batchmode", "verdict"), [(False, "failed"), (True, "proved")])

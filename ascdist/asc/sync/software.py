@@ -9,11 +9,10 @@ from ascdist.asc import dtypes
 from ascdist.asc.issuing import check_declared_size, issue_on, require_buffer
 from ascdist.asc.system import block_index
 from ascdist.asc.tensor import GlobalTensor, LocalTensor
-from ascdist.hardware.memory import Space
+from ascdist.hardware.memory import SLOT_BYTES, Space
 from ascdist.hardware.pipes import Pipe
 from ascdist.isa import sync
 from ascdist.isa.instruction import Array, Instruction, View, work
-from ascdist.isa.sync import SLOT_BYTES
 from ascdist.machine.core import Core, current_core
 from ascdist.record import Use
 
@@ -113,7 +112,9 @@ def init_determine_compute_workspace(gm_workspace: GlobalTensor, ub_workspace: L
         return
     with _between_drains(core, "InitDetermineComputeWorkspace", gm_workspace, ub_workspace) as slots:
         if block_index(core) == 0:
-            _clear(slots, core.launch.blocks)
+            # The others are polling already, which matters only in a slot that does not hold 0.
+            for slot in filter(slots.peek, range(core.launch.blocks)):
+                slots.post(slot, 0)
         _turn_counter(core, ub_workspace).set_value(0, 1)
 
 
@@ -139,16 +140,11 @@ def notify_next_block(gm_workspace: GlobalTensor, ub_workspace: LocalTensor) -> 
         counter, own = _turn_counter(core, ub_workspace), block_index(core)
         turn = index(counter.get_value(0))
         if own + 1 == core.launch.blocks:
-            _clear(slots, own)
+            for slot in reversed(range(own)):  # Slot 0 goes last, since it lets the first block begin again.
+                slots.post(slot, 0)
         else:
             slots.post(own, turn)
         counter.set_value(0, turn + 1)
-
-
-def _clear(slots: _Slots, count: int) -> None:
-    """Slot 0 goes last, since it lets the first block begin."""
-    for slot in reversed(range(count)):
-        slots.post(slot, 0)
 
 
 def _turn_counter(core: Core, ub_workspace: LocalTensor) -> LocalTensor:
