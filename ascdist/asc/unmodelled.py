@@ -12,7 +12,7 @@ _PYASC_NAMES = """
     get_arch_version get_hccl_context set_hccl_context get_store_atomic_config set_store_atomic_config
     AippChannelPaddingParams AippColorSpaceConvParams AippDataTypeConvParams AippPaddingParams AippParams
     AippSingleLineParams AippSwapParams LoadImageToLocalParams set_aipp_functions load_image_to_local
-    bilinear_interpolation load_data_with_sparse mmad_with_sparse
+    bilinear_interpolation
 """
 
 
