@@ -52,10 +52,10 @@ class Outputs:
         """While a file goes to standard output, all else that is printed goes to standard error."""
         return redirect_stdout(sys.stderr) if "-" in self._files.values() else nullcontext()
 
-    def deliver(self, report: Report, run: Result | None, replay_command: ReplayCommand) -> int:
+    def deliver(self, report: Report, run: Result, replay_command: ReplayCommand | None = None) -> int:
         """Writes the files, prints the report and gives the exit status. `run` has the timeline and tensors."""
         failures = []
-        for path, content in self._contents(report, run):
+        for path, content in self._contents(report, run, replay_command):
             try:
                 self._write(path, content)
             except OSError as error:
@@ -69,17 +69,22 @@ class Outputs:
             print(failure, file=sys.stderr)
         return report.verdict.exit_status or (3 if failures else 0)
 
-    def _contents(self, report: Report, run: Result | None) -> Iterator[tuple[str, bytes | memoryview]]:
+    def _contents(
+        self, report: Report, run: Result, replay_command: ReplayCommand | None
+    ) -> Iterator[tuple[str, bytes | memoryview]]:
         for name, path in self._files.items():
             render = import_module(f"ascdist.report.{name}").render
             if name in _OF_THE_REPORT:
                 yield path, render(report)
-            elif run:
-                yield path, render(run.events) if name == "events" else render(report, run.timeline)
-        if run and self._tensor_folder:
+            elif name == "html":
+                yield path, render(report, run.timeline, replay_command)
+            elif name == "trace":
+                yield path, render(report, run.timeline)
+            else:
+                yield path, render(run.events)
+        if self._tensor_folder:
             import numpy as np
 
-            os.makedirs(self._tensor_folder, exist_ok=True)
             for name, values in run.tensors.items():
                 np.save(content := io.BytesIO(), values)
                 file_name = name.replace("%", "%25").replace("/", "%2F") + ".npy"
@@ -93,6 +98,7 @@ class Outputs:
             with open(path, "wb") as stream:
                 stream.write(content)
         else:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
             with _draft_of(path) as draft:
                 with open(draft, "xb") as stream:
                     stream.write(content)

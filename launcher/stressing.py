@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
+from ascdist.findings import Verdict
 from ascdist.phrases import counted
+from ascdist.result import Result
 from ascdist.stress.campaign import Campaign, Plan
 from launcher import INTERRUPTED
 from launcher.invocation import Invocation
@@ -29,14 +31,17 @@ def stress(options: dict[str, Any]) -> int:
         result = campaign.run(on_tick=redraw)
     report, interrupted = result.report, campaign.stopped == _CTRL_C
     report.workdir = os.getcwd() if first.program else ""
-    commands = {}
-    for index, finding in enumerate(report.findings):
+    for finding in report.findings:
         if sighting := finding.sighting:
-            sighting.command = commands[index] = invocation.launch_command(finding, sighting.seed, sighting.point)
-    example = None
-    if outputs.needs_a_run and not interrupted:
-        example = run_once(result.config_of(report.findings[0]) if report.findings else first, outputs)
-    status = outputs.deliver(report, example, commands.get)
+            sighting.command = invocation.launch_command(finding, sighting.seed, sighting.point)
+    example: Result = result
+    # A run that never ended, or that crashed its worker, is not one to make again here.
+    if outputs.needs_a_run and report.verdict is not Verdict.INCOMPLETE:
+        try:
+            example = run_once(result.config_of(report.findings[0]) if report.findings else first, outputs)
+        except KeyboardInterrupt:
+            interrupted = True
+    status = outputs.deliver(report, example)
     return INTERRUPTED if interrupted else status
 
 

@@ -21,6 +21,7 @@ PROGRAM_SUFFIXES = (".py", ".asc", ".cpp", ".cc", ".cxx")
 CONFIG_KEYS = tuple(key for key in Config.__struct_fields__ if key != "places")
 
 _NAMED_BY_THE_USER = ("params", "tensors", "streams", "args", "defines", "expect", "sweep")
+_MAY_BE_EMPTY = (*_NAMED_BY_THE_USER, "argv", "include", "sources", "delays", "faults", "allow", "limits")
 _MERGED = ("params", "tensors", "defines", "limits")
 """Overriding one of these with a mapping changes only the names in it."""
 
@@ -101,7 +102,7 @@ def read_document(target: Target) -> Document:
     file = os.fspath(target)
     if file.endswith(PROGRAM_SUFFIXES):
         return Document({"program": os.path.abspath(file)}, os.getcwd())
-    data, lines, anchor_holders = parse_yaml(read_file(file, bounds.CONFIG_BYTES, "a config"), file)
+    data, lines, anchor_holders, blanks = parse_yaml(read_file(file, bounds.CONFIG_BYTES, "a config"), file)
     if not isinstance(data, dict):
         slip = slip_in(data) if isinstance(data, str) else ""
         raise InputError(
@@ -112,6 +113,10 @@ def read_document(target: Target) -> Document:
     for key in list(data):
         if key.startswith("x-") or (key in anchor_holders and loose(key) not in map(loose, CONFIG_KEYS)):
             del data[key]
+    for path in blanks:
+        # An empty `core:` or `blocks:` is a slip, which a default would hide.
+        if path[0] in data and path[0] != "defines" and loose(str(path[-1])) not in _MAY_BE_EMPTY:
+            raise input_error(f"{file}:{lines[path]}", path, f"this has no value{slip_in(str(path[-1]))}")
     places = {path: f"{file}:{line}" for path, line in lines.items()}
     return Document(data, os.path.dirname(os.path.abspath(file)), places)
 

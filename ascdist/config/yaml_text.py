@@ -21,8 +21,9 @@ KeyPath = tuple[str | int, ...]
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _STANDARD_TAG = re.compile(r"tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge|timestamp|value|yaml)")
 _SLIPS = {
+    r"^```": "this is a Markdown fence",
     r"^ *\t": "YAML is indented with spaces, not tabs",
-    r"^[^#]*[\uff1a\uff0c\u3000\u00a0\u3010\u3011\uff5b\uff5d]": "it has full-width punctuation or a special space",
+    r"^[^#]*[\uff1a\uff0c\u3000\u00a0\u3010\u3011\uff5b\uff5d]": "look for full-width punctuation or spaces",
     r"^[^#]*:\s*\*(?!\w)": 'a value that starts with `*` needs quotes, as in "*"',
     r'^[^#]*"[^"]*\\': "a backslash in double quotes starts an escape, so write paths with `/`",
     r"^[^#]*\$\{": "text with `${name}` needs quotes inside brackets",
@@ -35,6 +36,8 @@ class Parsed(NamedTuple):
     lines: dict[KeyPath, int]
     anchor_holders: set[str]
     """The top-level keys whose whole value is used elsewhere through aliases."""
+    blanks: list[KeyPath]
+    """The keys and items with nothing written after them, not even `null`."""
 
 
 def dotted(path: KeyPath) -> str:
@@ -57,11 +60,11 @@ def parse_yaml(text: bytes, name: str) -> Parsed:
         line = text.count(b"\n", 0, error.position) + 1
         raise InputError(f"{name}:{line}: this is not UTF-8 text ({error.reason}); save the file as UTF-8") from None
     if root is None:
-        return Parsed(None, {}, set())
+        return Parsed(None, {}, set(), [])
     builder = _Builder(name)
     value = builder.build(root, (), _line(root))
     pairs = root.value if isinstance(root, MappingNode) else ()
-    return Parsed(value, builder.lines, {key.value for key, node in pairs if builder.is_reused(node)})
+    return Parsed(value, builder.lines, {key.value for key, node in pairs if builder.is_reused(node)}, builder.blanks)
 
 
 def flow_text(value: Any) -> str:
@@ -93,13 +96,15 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: bytes, name: str) -> InputE
     lines = text.decode(errors="replace").splitlines()
     marks = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
     context = f"{error.context} (line {marks[-1] + 1}), " if error.context else ""
-    slip = next(filter(None, (slip_in(lines[line]) for line in marks)), "")
+    # A broken key is often only noticed on the line after it.
+    slip = next(filter(None, (slip_in(lines[line]) for line in (*marks, max(marks[0] - 1, 0)))), "")
     return InputError(f"{name}:{marks[0] + 1}: not valid YAML: {context}{error.problem}{slip}")
 
 
 class _Builder:
     def __init__(self, name: str) -> None:
         self.lines: dict[KeyPath, int] = {}
+        self.blanks: list[KeyPath] = []
         self._name = name
         self._uses: Counter[Node] = Counter()
         self._values = 0
@@ -113,6 +118,8 @@ class _Builder:
         if isinstance(node, SequenceNode):
             items = _rejoined(node.value) if node.flow_style else node.value
             return [self.build(item, (*path, index), _line(item)) for index, item in enumerate(items)]
+        if _is_plain(node) and not node.value:
+            self.blanks.append(path)
         return _scalar(node)
 
     def is_reused(self, node: Node) -> bool:

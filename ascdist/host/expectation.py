@@ -6,7 +6,7 @@ import numpy as np
 
 from ascdist.config.schema import Expectation, Tensor
 from ascdist.findings import Finding, Kind, Severity, Site
-from ascdist.host.tensors import given_values
+from ascdist.host.tensors import given_values, is_exact, pieces
 from ascdist.isa.instruction import Array
 
 TOLERANCES = {"float64": (1e-7, 1e-7), "float32": (1e-4, 1e-5), "float16": (1e-3, 1e-3), "bfloat16": (1.6e-2, 1e-2)}
@@ -25,13 +25,15 @@ class ExpectedTensor:
 
     def check(self, actual: Array) -> Finding | None:
         expected = np.broadcast_to(self._values, actual.shape)
-        unequal = np.flatnonzero(actual != expected)
-        if len(unequal) and (self._rtol or self._atol or actual.dtype.name in TOLERANCES):
-            got, wanted = (values.flat[unequal].astype(np.float64) for values in (actual, expected))
-            unequal = unequal[~np.isclose(got, wanted, self._rtol, self._atol, equal_nan=True)]
-        if not len(unequal):
+        flat = actual.reshape(-1), expected.reshape(-1)
+        count = position = 0
+        for piece in pieces(actual.size):
+            if len(wrong := self._wrong(*(values[piece] for values in flat))):
+                position = position if count else piece.start + int(wrong[0])
+                count += len(wrong)
+        if not count:
             return None
-        first = np.unravel_index(unequal[0], actual.shape)
+        first = np.unravel_index(position, actual.shape)
         element = f"{self.name}[{', '.join(map(str, first))}]"
         tolerance = f" (rtol {self._rtol:g}, atol {self._atol:g})" if self._rtol or self._atol else ""
         file, _, line = self._place.rpartition(":")
@@ -40,9 +42,17 @@ class ExpectedTensor:
             severity=Severity.ERROR,
             observed=True,
             message=f"{element} is {actual[first]!s}, but {expected[first]!s} is expected: "
-            f"{len(unequal):,} of {actual.size:,} elements differ{tolerance}",
+            f"{count:,} of {actual.size:,} elements differ{tolerance}",
             sites=[Site(file=os.path.abspath(file), line=int(line), label=f"expects `{self.name}`")]
             if line.isdigit()
             else [],
             subject=self.name,
         )
+
+    def _wrong(self, actual: Array, expected: Array) -> Array:
+        """Their positions. Integers are compared as they are, since float64 cannot tell large ones apart."""
+        unequal = np.flatnonzero(actual != expected)
+        if not len(unequal) or (is_exact(actual.dtype) and not (self._rtol or self._atol)):
+            return unequal
+        got, wanted = (values[unequal].astype(np.float64) for values in (actual, expected))
+        return unequal[~np.isclose(got, wanted, self._rtol, self._atol, equal_nan=True)]

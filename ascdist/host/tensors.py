@@ -3,16 +3,19 @@
 import math
 import os
 import zlib
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from ascdist.config.schema import Tensor
+from ascdist.config.tensors import GENERATED
 from ascdist.errors import InputError
 from ascdist.isa.instruction import Array
 
 _RANDOM_INTEGERS = 100
+_PIECE = 1 << 20
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -25,23 +28,32 @@ def is_exact(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biu"
 
 
+def pieces(size: int) -> Iterator[slice]:
+    """Working in float64 takes several times a tensor's memory, so large ones go piece by piece."""
+    return (slice(start, min(start + _PIECE, size)) for start in range(0, size, _PIECE))
+
+
 def initial_values(name: str, tensor: Tensor) -> Array:
     """Either of the tensor's shape, or one value for all of it."""
-    dtype = numpy_dtype(tensor.dtype)
-    match tensor.init:
-        case str("arange"):
-            with np.errstate(over="ignore"):
-                return np.arange(math.prod(tensor.shape)).astype(dtype).reshape(tensor.shape)
-        case str("random"):
-            # Seeded by the name alone: every schedule and every replay sees the same data.
-            generator = np.random.default_rng(zlib.crc32(name.encode()))
-            if not is_exact(dtype):
-                return np.asarray(generator.uniform(-1, 1, tensor.shape)).astype(dtype)
-            low = -_RANDOM_INTEGERS if dtype.kind == "i" else 0
-            return np.asarray(
-                generator.integers(low, 2 if dtype.kind == "b" else _RANDOM_INTEGERS, tensor.shape, dtype)
+    if not (isinstance(tensor.init, str) and tensor.init in GENERATED):
+        return given_values(tensor.init, tensor)
+    values = np.empty(math.prod(tensor.shape), numpy_dtype(tensor.dtype))
+    with np.errstate(over="ignore"):
+        for piece in pieces(values.size):
+            values[piece] = (
+                np.arange(piece.start, piece.stop) if tensor.init == "arange" else _random(name, piece, values.dtype)
             )
-    return given_values(tensor.init, tensor)
+    return values.reshape(tensor.shape)
+
+
+def _random(name: str, piece: slice, dtype: np.dtype[Any]) -> Any:
+    """Depends on the tensor's name alone: every schedule and every replay sees the same data."""
+    generator, count = np.random.default_rng((zlib.crc32(name.encode()), piece.start)), piece.stop - piece.start
+    if not is_exact(dtype):
+        return generator.uniform(-1, 1, count)
+    return generator.integers(
+        -_RANDOM_INTEGERS if dtype.kind == "i" else 0, 2 if dtype.kind == "b" else _RANDOM_INTEGERS, count
+    )
 
 
 def given_values(source: Any, tensor: Tensor) -> Array:
@@ -49,15 +61,9 @@ def given_values(source: Any, tensor: Tensor) -> Array:
     dtype = numpy_dtype(tensor.dtype)
     values = _read(source, tensor, dtype) if isinstance(source, str) else _as_array(source)
     if values.ndim:
-        if values.size != math.prod(tensor.shape):
-            raise InputError(
-                f"{_named(source)} has shape {list(values.shape)}, but the tensor's is {list(tensor.shape)}"
-            )
-        if (
-            values.ndim > 1
-            and len(tensor.shape) > 1
-            and values.squeeze().shape != tuple(n for n in tensor.shape if n != 1)
-        ):
+        is_flat = values.ndim == 1 or len(tensor.shape) == 1
+        has_the_axes = values.squeeze().shape == tuple(size for size in tensor.shape if size != 1)
+        if values.size != math.prod(tensor.shape) or not (is_flat or has_the_axes):
             raise InputError(
                 f"{_named(source)} has shape {list(values.shape)}, but the tensor's is {list(tensor.shape)}"
             )
@@ -86,7 +92,7 @@ def _as_array(source: Any) -> Array:
 def _read(path: str, tensor: Tensor, dtype: np.dtype[Any]) -> Array:
     try:
         if path.lower().endswith(".npy"):
-            values: Array = np.lib.format.open_memmap(path, "r")  # type: ignore[no-untyped-call,unused-ignore]
+            values: Array = np.lib.format.open_memmap(path, "r")
             # NumPy saves bfloat16 as two anonymous bytes.
             return values.view(dtype) if values.dtype == "V2" and dtype.name == "bfloat16" else values
         size, wanted = os.path.getsize(path), math.prod(tensor.shape) * dtype.itemsize
@@ -98,4 +104,4 @@ def _read(path: str, tensor: Tensor, dtype: np.dtype[Any]) -> Array:
 
 
 def _named(source: Any) -> str:
-    return source if isinstance(source, str) else "the array"
+    return source if isinstance(source, str) else "this value"

@@ -15,7 +15,7 @@ from ascdist.config.schema import Config
 from ascdist.errors import InputError
 from ascdist.hardware.chips import MOST_AI_CORES
 from ascdist.hardware.pipes import Role
-from ascdist.host.packing import Packer
+from ascdist.host.packing import pack
 from ascdist.runner import prepare
 from ascdist.stress.grid import blaming, grid
 from ascdist.stress.jobs import Job, run_job
@@ -107,7 +107,6 @@ class Campaign:
 
     def _jobs(self) -> Iterator[Job]:
         """Every point gets one seed, smallest first, before any gets more: that run alone finds most faults."""
-        packer = Packer()
         firsts = (point.config.seed or 0 for point in self.points)
         left = deque((number, range(first, first + self.plan.runs)) for number, first in enumerate(firsts))
         while left:
@@ -116,7 +115,7 @@ class Campaign:
             if seeds[share:]:
                 left.append((number, seeds[share:]))
             config: Any = self.points[number].config
-            yield Job(number, packer.pack(config, "config"), seeds[:share], self.plan.stop_at_first)
+            yield Job(number, pack(config, "config"), seeds[:share], self.plan.stop_at_first)
 
     def _gather(self, pending: dict[Future[Tally], Job], done: set[Future[Tally]]) -> None:
         for future in done:

@@ -52,8 +52,8 @@ def summarise(tally: Tally, points: list[Point], planned_runs: int, stopped: str
         verdict=_verdict(tally, missed),
         unproved=unproved,
         config=_swept_config(points[0]),
-        findings=[_finding(seen, points, configs[seen.finding.identity], tally.runs) for seen in bugs],
-        notes=notes + _figure_notes(figures),
+        findings=[_finding(seen, points, configs[seen.finding.identity]) for seen in bugs],
+        notes=notes,
         stats=Stats(processes=tally.processes, seconds=round(seconds, 4), **totals),
         stress=figures,
     )
@@ -72,35 +72,19 @@ def _where(run: Run, points: list[Point]) -> str:
     return f" (first at {', '.join(filter(None, (label(points[run.point].settings), f'seed {run.seed}')))})"
 
 
-def _finding(seen: Seen, points: list[Point], config: Config, runs: int) -> Finding:
-    settings = points[seen.run.point].settings
+def _finding(seen: Seen, points: list[Point], config: Config) -> Finding:
     sighting = Sighting(
-        point=stored_value(settings),
+        point=stored_value(points[seen.run.point].settings),
         seed=seen.run.seed,
         config=stored_config(config),
         runs=seen.runs,
         observed_runs=seen.observed_runs,
         points=len(seen.points),
     )
-    notes = [
-        f"seed {seen.run.seed}; found in {seen.runs:,} of {counted(runs, 'run')}, happened in {seen.observed_runs:,}"
-    ]
-    if settings:
-        adjective = "failing point" if seen.finding.severity is Severity.ERROR else "point"
-        notes.insert(0, f"smallest {adjective}: {label(settings)} (found at {len(seen.points):,} of {len(points):,})")
-    return structs.replace(seen.finding, sighting=sighting, notes=seen.finding.notes + notes)
+    return structs.replace(seen.finding, sighting=sighting)
 
 
 def _swept_config(first: Point) -> dict[str, object]:
     stored = {key: value for key, value in stored_config(first.config).items() if key not in (*first.settings, "seed")}
     sweep = {key: first.config.sweep[key] for key in first.settings}
     return stored | {"sweep": stored_value(sweep)} if sweep else stored
-
-
-def _figure_notes(figures: StressFigures) -> list[str]:
-    done = (
-        f"{counted(figures.runs, 'run')} over {counted(figures.points, 'point')}: {figures.failed_runs:,} failed; "
-        f"{counted(figures.arrive_orders, 'distinct arrive order')}"
-    )
-    early = f"stopped after {figures.runs:,} of {counted(figures.planned_runs, 'run')}: {figures.stopped}"
-    return [early, done] if figures.stopped else [done]

@@ -64,6 +64,14 @@ def test_a_wrong_result_names_its_first_element_and_the_count():
     assert finding.message == "y[1, 0] is 5, but 1 is expected: 2 of 4 elements differ"
 
 
+def test_a_tensor_of_several_pieces():
+    size = (2 << 20) + 5
+    expected = np.arange(size, dtype=np.int32)
+    expected[[(1 << 20) + 3, -1]] = 0
+    (finding,) = run({"y": {"dtype": "int32", "shape": size, "init": "arange"}}, expect={"y": expected}).errors
+    assert finding.message == "y[1048579] is 1048579, but 0 is expected: 2 of 2,097,157 elements differ"
+
+
 @pytest.mark.parametrize(
     ("actual", "expect", "right"),
     [

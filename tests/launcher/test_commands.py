@@ -21,7 +21,7 @@ def report_in(file="r.json"):
 
 def offered(output):
     """The first command that a report offers, without the word `ascdist`."""
-    return shlex.split(re.search(r"replay: ascdist (.*)", output)[1])
+    return shlex.split(re.search(r"(?:replay|repeat): ascdist (.*)", output)[1])
 
 
 def test_every_output_of_a_clean_run(command):
@@ -136,6 +136,11 @@ def test_the_offered_command_makes_the_race_happen(command, options):
     assert report_in()["seed"] is None
 
 
+def test_the_page_offers_the_command_too(command):
+    command("launch", "c.yaml", "--json", "r.json", "--html", "r.html", config=relay_config(synced=False))
+    assert "ascdist replay r.json" in Path("r.html").read_text()
+
+
 def test_replay_of_a_changed_kernel_exits_3(command):
     command("launch", "c.yaml", "--json", "r.json", config=relay_config(synced=False))
     Path("k.py").write_text("def relay(x, shared, y, synced): pass")
@@ -149,7 +154,7 @@ def test_stress_gives_a_command_and_a_report_that_both_repeat_the_finding(comman
     done = command("stress", "c.yaml", "--runs", "2", "--json", "r.json", "--html", "r.html", config=config)
     assert (done.status, report_in()["stress"]["runs"]) == (1, 20)
     assert shlex.join(offered(done.out)) == "launch c.yaml --set chip=a2 --set params.tiles=5 --seed 0"
-    assert "smallest failing point" in Path("r.html").read_text()
+    assert "params.tiles=5" in Path("r.html").read_text()
     for repeat in (offered(done.out), ["replay", "r.json"]):
         assert "error[deadlock]" in command(*repeat).out
 

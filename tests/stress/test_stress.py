@@ -14,7 +14,7 @@ from ascdist.stress.grid import grid
 from ascdist.stress.jobs import BENCH, Job, run_job
 from ascdist.stress.summary import summarise
 from ascdist.stress.tally import merge
-from tests.protocols import config_of, credits_config, relay_config
+from tests.protocols import config_of, credits, credits_config, relay_config
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_finding_is_given_once_at_its_smallest_failing_point():
     assert (finding.kind, sighting.point, sighting.seed) == ("deadlock", {"params.tiles": 5}, 0)
     assert (sighting.runs, sighting.points) == (9, 3)
     assert (figures.runs, figures.failed_runs, figures.failed_points, figures.stopped) == (15, 9, 3, "")
-    assert "smallest failing point: params.tiles=5" in str(result)
+    assert "params.tiles=5" in str(result)
     for source in (result, result.report):
         assert ascdist.replay(source).errors[0].identity == finding.identity
     left = set(psutil.Process().children(recursive=True)) - before
@@ -97,6 +97,14 @@ def test_the_merge_depends_on_neither_order_nor_grouping():
     for seed in range(10):
         random.Random(seed).shuffle(tallies)
         assert summarise(merge([merge(tallies[:2]), merge(tallies[2:])]), points, 12, "", 0).report == expected
+
+
+def test_an_inline_kernel_beside_another_thread():
+    tiles = 5
+    config = config_of("nothing", streams={"main": [{"kernel": lambda: credits(tiles), "type": "mix(1,2)"}]})
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(ascdist.run_stress, config, runs=2, workers=1).result()
+    assert [error.kind for error in ascdist.replay(result).errors] == ["deadlock"]
 
 
 def test_a_worker_that_dies_leaves_the_run_incomplete():
