@@ -100,7 +100,7 @@ def gatherb(
     unit.issue(rearranging.gather_blocks("gatherb", repeats, strides[0] or 1, strides[1]), (dst, src0, offset))
 
 
-def compress(
+def _compress(
     unit: VectorUnit,
     dst: LocalTensor,
     src0: LocalTensor,
@@ -122,6 +122,14 @@ def compress(
 
 
 @on_aiv
+def compress_by_mask(
+    unit: VectorUnit, dst: LocalTensor, src0: LocalTensor, pattern: LocalTensor | int, params: GatherMaskParams
+) -> None:
+    """The bare instruction, which takes its count from the mask register."""
+    _compress(unit, dst, src0, pattern, unit.mask if unit.counter else None, params)
+
+
+@on_aiv
 def gather_mask(
     unit: VectorUnit,
     dst: LocalTensor,
@@ -133,7 +141,7 @@ def gather_mask(
     gather_mask_mode: GatherMaskMode = GatherMaskMode.DEFAULT,
 ) -> int | None:
     """Returns how many elements it kept. With `reduce_mode`, each repeat covers `mask` elements."""
-    compress(unit, dst, src0, src1_pattern, mask if reduce_mode else None, params)
+    _compress(unit, dst, src0, src1_pattern, mask if reduce_mode else None, params)
     if unit.is_a2:
         unit.counter, unit.mask = False, index(mask)
     return get_gather_mask_remain_count()

@@ -8,9 +8,10 @@ import numpy as np
 
 from ascdist.asc.dtypes import DataType
 from ascdist.asc.enums import ReduceOrder
-from ascdist.asc.tensor import LocalTensor, round_up
+from ascdist.asc.tensor import LocalTensor
 from ascdist.asc.vector.unit import Mask, VectorUnit, on_aiv, require_one_type
 from ascdist.hardware.pipes import Pipe
+from ascdist.isa.copy import round_up
 from ascdist.isa.vector import reductions, special
 from ascdist.isa.vector.lanes import BLOCK, DType, Layout, Span, checked_count, lanes_of
 from ascdist.isa.vector.reductions import Order, Reduction

@@ -63,7 +63,7 @@ def move_by_offsets(name: str, span: Span, layout: Layout, scatters: bool) -> In
     active = grid.each_active.reshape(views[ordered].shape)
 
     def effect(out: Array, values: Array, offsets: Array, base: int) -> Touched:
-        places = _in_units(name, offsets.reshape(active.shape)[active] + np.uint32(base), layout.dtype.itemsize)
+        places = in_units(name, offsets.reshape(active.shape)[active] + np.uint32(base), layout.dtype.itemsize)
         if scatters:
             out[places] = values[active]
         else:
@@ -79,7 +79,7 @@ def gather_blocks(name: str, repeats: int, block_stride: int, repeat_stride: int
     target = grid_of(Span(repeats, EVERY_LANE), BYTE).view(Use.WRITE, 0, Layout(BYTE, block_stride, repeat_stride))
 
     def effect(out: Array, values: Array, offsets: Array) -> Touched:
-        places = _in_units(name, offsets, BLOCK) * BLOCK + np.arange(BLOCK)
+        places = in_units(name, offsets, BLOCK) * BLOCK + np.arange(BLOCK)
         out[...] = values[places]
         return {1: places.reshape(-1)}
 
@@ -182,7 +182,7 @@ def shuffle(name: str, function: Any, size: int, count: int, sources: int) -> In
     return work(name, Pipe.V, tuple(views), effect)
 
 
-def _in_units(name: str, offsets: Array, unit: int) -> Array:
+def in_units(name: str, offsets: Array, unit: int) -> Array:
     if (stray := offsets[offsets % unit != 0]).size:
         message = f"`{name}` uses the offset {stray[0]}, which is not a multiple of {unit}"
         raise KernelFault(Kind.MISALIGNED, message, "Offsets count bytes, not elements.")

@@ -24,6 +24,10 @@ class Special(IntEnum):
     """How many elements the last `gather_mask` kept."""
     MERGED = 4
     """How many records the last merge took from each list."""
+    APPENDED = 5
+    """The bytes that register-level code has squeezed and stored: the vendor's AR."""
+    SCALAR = 6
+    """A scalar that a vector function read from UB."""
 
     def address(self, writes: int) -> int:
         return (self * COPIES + writes % COPIES) * REGISTER_BYTES
@@ -55,6 +59,7 @@ def save(name: str, pipe: Pipe, size: int, alignment: int | None = None) -> Inst
 
 
 @cache
-def restore(name: str) -> Instruction:
+def restore(name: str, size: int = REGISTER_BYTES, alignment: int | None = None) -> Instruction:
     """Its operands are UB and the register."""
-    return work(name, Pipe.V, (register(Use.WRITE, 1), flat(Use.READ, 0, BYTE, REGISTER_BYTES)), _move)
+    views = register(Use.WRITE, 1, count=size), flat(Use.READ, 0, BYTE, size, alignment=alignment)
+    return work(name, Pipe.V, views, _move)

@@ -1,0 +1,1 @@
+"""Register-level vector code on architecture 3510."""
