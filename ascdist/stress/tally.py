@@ -99,7 +99,7 @@ def tally_of(run: Run, result: Result) -> Tally:
         failed_points={run.point} if result.verdict is Verdict.FAILED else set(),
         orders={blake2b(msgspec.msgpack.encode((run.point, arrivals)), digest_size=8).digest()} if arrivals else set(),
         seen={
-            finding.identity: Seen(finding, run, position, 1, finding.observed, frozenset([run.point]))
+            finding.identity: Seen(finding, run, position, 1, int(finding.observed), frozenset([run.point]))
             for position, finding in enumerate(result.findings)
         },
         shortfalls={

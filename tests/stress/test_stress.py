@@ -10,6 +10,7 @@ import pytest
 import ascdist
 from ascdist import asc
 from ascdist.config.document import read_document
+from ascdist.report import json
 from ascdist.stress.grid import grid
 from ascdist.stress.jobs import BENCH, Job, run_job
 from ascdist.stress.summary import summarise
@@ -72,6 +73,11 @@ def test_a_sound_kernel_is_proved_and_both_arrive_orders_are_counted(stress):
 def test_wrong_results_with_different_values_are_one_finding(stress):
     result = stress(relay_config(expect={"y": 3}, sweep={"tensors.x.init": [5, 3, 4]}), runs=1)
     assert [error.sighting.point for error in result.errors] == [{"tensors.x.init": 4}]
+
+
+def test_the_report_of_a_single_run_reads_back(stress):
+    report = stress(relay_config(synced=False, sweep={"tensors.x.init": [1.5]}), runs=1).report
+    assert json.parse(json.render(report)) == report
 
 
 def test_stop_at_first(stress):
