@@ -23,13 +23,13 @@ class Blocked:
     """Completes "waits for"."""
     behind: list[Place] = field(default_factory=list)
     """The pipes that must move before it can."""
-    held_set: int | None = None
-    """The set that would release it, on the first of those pipes' cores."""
     cause: str = ""
     """Why it would stay blocked even if they did."""
+    fix: str = ""
     is_certain: bool = False
     """The cause holds even though some of those pipes have sets to come."""
-    fix: str = ""
+    held_set: int | None = None
+    """The set that would release it, on the first of those pipes' cores."""
     clues: dict[int, str] = field(default_factory=dict)
     """Other instructions that show what went wrong."""
     starved: bool = False

@@ -100,10 +100,11 @@ class Provenance:
 
     def unwritten_reads(self) -> Iterator[Finding]:
         regions, trace = self._regions, self._trace
-        numbers = regions.instruction[self._unwritten_reads]
+        reads = self._without_padding(self._unwritten_reads)
+        numbers = regions.instruction[reads]
         codes = trace.code[numbers]
         for code, first, count in zip(*np.unique(codes, return_index=True, return_counts=True), strict=True):
-            index, number = self._unwritten_reads[first], int(numbers[first])
+            index, number = reads[first], int(numbers[first])
             if trace.core(number).is_host:
                 continue
             cells = regions.cells_of(regions.region.item(index))
@@ -118,6 +119,19 @@ class Provenance:
             finding.cores = names_of(trace.cores[core] for core in distinct(trace.core_of[numbers[codes == code]]))
             finding.count = int(count)
             yield finding
+
+    def _without_padding(self, reads: Numbers) -> Numbers:
+        """The cube moves whole fractals, padding included, so there only a read with nothing written is suspect."""
+        regions = self._regions
+        if not len(reads):
+            return reads
+        on_cube = np.array([access.space not in (Space.GM, Space.UB) for access in regions.accesses])[
+            regions.kind[reads]
+        ]
+        first_written = np.full(len(regions.address), NEVER)
+        np.minimum.at(first_written, regions.pair_region, self._first_write[regions.pair_cell])
+        kept: Numbers = reads[~on_cube | (self._rank[reads] <= first_written[regions.region[reads]])]
+        return kept
 
     def unsure_reads(self, contended: dict[int, str]) -> list[Reason]:
         """Reads by S of values that timing decides. It also brings the history up to the end of the epoch."""

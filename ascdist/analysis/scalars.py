@@ -14,6 +14,8 @@ class ScalarWindows:
         """For each cached access, the access that brought its line in."""
         self.end: dict[int, int] = {}
         """For each store that is not complete at once, the instruction that completes it."""
+        self.repeated: set[int] = set()
+        """Stores to a line that is already dirty, and so is written back no differently."""
         self._trace = trace
         if any(step.op.cached for step in trace.steps):
             self._follow_cache()
@@ -31,6 +33,7 @@ class ScalarWindows:
             if op.cached:
                 self.fill[number], stores = lines.setdefault(operands[0] // CACHE_LINE, (number, []))
                 if op.accesses[0].use is Use.WRITE:
+                    self.repeated.update([number] if stores else ())
                     stores.append(number)
                     self.end[number] = NEVER
                 continue

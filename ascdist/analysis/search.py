@@ -13,6 +13,8 @@ from ascdist.analysis.walk import MemoryObserver, Walk
 MOST_ORDERS = 3000
 MOST_SEARCHED_INSTRUCTIONS = 400_000
 _MOST_PASSES = 24
+_COST_OF_FEEDERS = 8
+"""Settling takes several walks, each slower than a plain one."""
 
 Script = dict[int, int]
 """The decisions, by their number, at which an order leaves the first option, with the option that it takes."""
@@ -98,7 +100,8 @@ def other_orders(group: Group, first: Order, cover: Callable[[Order], bool]) -> 
 
     Orders with the fewest departures from the first come first, since a fault seldom needs many.
     """
-    budget = max(4, min(MOST_ORDERS, MOST_SEARCHED_INSTRUCTIONS // max(group.size, 1)))
+    cost = group.size * (_COST_OF_FEEDERS if group.has_several_feeders else 1)
+    budget = max(4, min(MOST_ORDERS, MOST_SEARCHED_INSTRUCTIONS // cost))
     pending = deque([first.alternatives()])
     while pending:
         for script in pending.popleft():

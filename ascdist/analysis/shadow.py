@@ -201,6 +201,8 @@ class Shadow:
         """Atomics, and scalar accesses, which last from a line's fill to a store's completion."""
         group, slot, _, number, index = entry
         windows, access = self._memory.windows, self._regions.access(index)
+        if access.use is Use.LINE and number in windows.repeated:
+            return
         entry = group, slot, windows.end.get(number, number), number, index
         replaces = access.use in (Use.WRITE, Use.UPDATE)
         clock = lane.clock if replaces else self._fill_clocks.get(windows.fill.get(number, -1), lane.clock)
@@ -232,6 +234,8 @@ class Shadow:
                         break
 
     def _check(self, entries: Entries, lane: Lane, clock: Clock, entry: Entry, cell: int, replaces: bool) -> None:
+        if not entries:
+            return
         self._compact(entries)
         for key, old in list(entries.items()):
             if self._is_ordered(old, lane, clock, entry[3]):

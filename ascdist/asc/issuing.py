@@ -44,10 +44,10 @@ def require_buffer(name: str, tensor: "BaseTensor") -> None:
 
 
 def check_declared_size(core: Core, name: str, tensor: "BaseTensor", size: int) -> None:
-    """Declared sizes are often loose, so passing one is only a warning (R22). Call it after the issue."""
+    """Declared sizes are often loose, so passing one is only advice (R22). Call it after the issue."""
     if size and (excess := tensor.address + size - tensor.end) > 0:
         core.warn(
-            Kind.OUT_OF_BOUNDS,
+            Kind.ADVICE,
             f"`{name}` goes {excess} bytes past the declared size of a tensor in {tensor.space.name}",
             "Declare the size that is really used, or shorten the access.",
         )

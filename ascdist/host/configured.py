@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from types import FunctionType
 
 import numpy as np
 
@@ -31,10 +32,14 @@ class ConfiguredProgram:
                 self._expected.append(
                     ExpectedTensor(name, config.tensors[name], expectation, config.places.get(key, ""))
                 )
+        made: dict[str, ConfiguredKernel] = {}
         for stream, launches in config.streams.items():
             for position, launch in enumerate(launches):
+                # Only a launch that its text describes in full can stand for another.
+                text = repr(launch) if _is_plain(launch) else f"{stream}.{position}"
                 with self._blaming(key := f"streams.{stream}.{position}"):
-                    self._kernels.append((key, stream, make_kernel(config, launch)))
+                    made[text] = made.get(text) or make_kernel(config, launch)
+                self._kernels.append((key, stream, made[text]))
 
     def run(self, device: Device) -> dict[str, Array]:
         placed = {name: self._place(device, name) for name in self._initial}
@@ -80,6 +85,11 @@ class ConfiguredProgram:
             yield
         except InputError as error:
             raise self._config.mistake(key, error) from None
+
+
+def _is_plain(launch: KernelLaunch) -> bool:
+    args = launch.args.values() if isinstance(launch.args, dict) else launch.args
+    return isinstance(launch.kernel, str | FunctionType) and all(isinstance(arg, str | int | float) for arg in args)
 
 
 def _bytes_of(values: Array) -> Array:

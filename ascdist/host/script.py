@@ -23,6 +23,8 @@ from ascdist.host.python_call import KernelFunction, PythonCall, kernel_type_of
 from ascdist.host.user_code import compile_file, run_as_module, stack_of, users_imports
 from ascdist.isa.instruction import Array
 
+_USAGE_ERROR = 2
+
 
 class ScriptProgram:
     def __init__(self, config: Config) -> None:
@@ -56,6 +58,8 @@ class ScriptProgram:
         if isinstance(error, SystemExit):
             if not error.code:
                 return
+            if error.code == _USAGE_ERROR and not device.ledger.stats.launches:
+                raise InputError(f"{self._path} refused its arguments; give them after `--`") from None
             kind, message = Kind.WRONG_RESULT, f"the script exited with {error.code!r}"
         elif isinstance(error, AssertionError):
             kind, message = Kind.WRONG_RESULT, f"an assertion of the script failed: {error}".strip().removesuffix(":")

@@ -7,6 +7,7 @@ import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -34,12 +35,17 @@ def compile_file(path: str) -> CodeType:
     """Always from the source: bytecode would be stale after an edit within the same second."""
     linecache.cache.pop(path, None)
     try:
-        return compile(Path(path).read_bytes(), path, "exec", dont_inherit=True, optimize=0)
+        return _compiled(Path(path).read_bytes(), path)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (SyntaxError, ValueError) as error:
         line = f":{error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
         raise InputError(f"{path}{line}: {getattr(error, 'msg', error)}") from None
+
+
+@lru_cache(maxsize=64)
+def _compiled(source: bytes, path: str) -> CodeType:
+    return compile(source, path, "exec", dont_inherit=True, optimize=0)
 
 
 def run_as_module(code: CodeType, name: str) -> ModuleType:

@@ -29,15 +29,14 @@ class Recorder:
         return Mark(len(self.program), len(self.operands), len(self.tickets), len(self.log))
 
     def take_recent(self) -> Iterator[tuple[Step, "array[int]"]]:
-        """Each instruction that has operands, with them, among those issued since the last call."""
+        """Each instruction issued since the last call, with its operands."""
         offset = self._taken_operands
         codes = self.program[self._taken :]
         self._taken, self._taken_operands = len(self.program), len(self.operands)
         for code in codes:
             step = self.steps[code]
-            if count := step.op.operands:
-                yield step, self.operands[offset : offset + count]
-                offset += count
+            yield step, self.operands[offset : offset + step.op.operands]
+            offset += step.op.operands
 
     def forget_since(self, mark: Mark) -> None:
         """Drops the last trip of a loop, which repeated the trip before it."""

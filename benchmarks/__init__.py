@@ -1,0 +1,1 @@
+"""Times ascdist beside its peers and at two sizes. Run `scripts/benchmark`."""

@@ -1,0 +1,80 @@
+"""Ways to time a run. Each checks the verdict, so that a fast wrong answer cannot count."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from ascdist.config.loading import load_config
+from ascdist.runner import execute, prepare, start_engine
+
+ASCDIST = Path(sys.executable).with_name("ascdist")
+_engines = {}
+
+
+def warm(config, engine="processes", verdict="proved"):
+    """Seconds to load, run and analyse, on an engine that has already started."""
+    start = time.perf_counter()
+    loaded = load_config(config, {"engine": engine})
+    if engine not in _engines:
+        _engines[engine] = start_engine(loaded)
+    result = execute(loaded, _engines[engine], program=prepare(loaded))
+    seconds = time.perf_counter() - start
+    assert result.verdict == verdict, str(result)
+    return seconds
+
+
+def stop_engines():
+    while _engines:
+        _engines.popitem()[1].close()
+
+
+@contextmanager
+def config_file(config):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "config.yaml")
+        path.write_text(json.dumps(config))
+        yield path
+
+
+def command(*arguments, status=0, folder=None):
+    """Seconds and peak resident megabytes of the whole command's own process."""
+    start = time.perf_counter()
+    with subprocess.Popen([ASCDIST, *map(str, arguments)], cwd=folder, stdout=subprocess.DEVNULL) as process:
+        _, ended, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(ended)
+    assert process.returncode == status, arguments
+    return seconds, usage.ru_maxrss / 1024
+
+
+def launch(config, *options, status=0):
+    with config_file(config) as path:
+        return command("launch", path, *options, status=status, folder=path.parent)
+
+
+def peer(script, *arguments):
+    """The number that a peer prints last, and the seconds that its whole command took."""
+    start = time.perf_counter()
+    path = Path(__file__).with_name("peers") / script
+    done = subprocess.run([sys.executable, path, *map(str, arguments)], stdout=subprocess.PIPE, text=True, check=True)
+    return float(done.stdout.split()[-1]), time.perf_counter() - start
+
+
+def alternating(runs, *measures):
+    """The median of each measure, taking turns so that a change in load falls on all alike."""
+    rounds = [[measure() for measure in measures] for _ in range(runs)]
+    return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
+
+
+def table(*headings):
+    print("\n| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
