@@ -1,6 +1,6 @@
 """The vector API."""
 
-from ascdist.asc.vector import arithmetic, params, rearranging, reductions, scalars, selection, sorting, unit
+from ascdist.asc.vector import adv, arithmetic, params, rearranging, reductions, scalars, selection, sorting, unit
 from ascdist.asc.vector.arithmetic import *  # noqa: F403
 from ascdist.asc.vector.params import *  # noqa: F403
 from ascdist.asc.vector.rearranging import *  # noqa: F403
@@ -10,7 +10,7 @@ from ascdist.asc.vector.selection import *  # noqa: F403
 from ascdist.asc.vector.sorting import *  # noqa: F403
 from ascdist.asc.vector.unit import *  # noqa: F403
 
-__all__ = []
+__all__ = ["adv"]
 __all__ += arithmetic.__all__
 __all__ += params.__all__
 __all__ += rearranging.__all__

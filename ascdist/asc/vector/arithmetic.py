@@ -273,7 +273,9 @@ def mull(dst0: LocalTensor, dst1: LocalTensor, src0: LocalTensor, src1: LocalTen
     _general("mull", FORMULAS["mul"], (dst0, src0, src1), count, None, None, None, True)
 
 
+@on_aiv
 def copy(
+    unit: VectorUnit,
     dst: LocalTensor,
     src: LocalTensor,
     count: Mask | None = None,
@@ -283,7 +285,10 @@ def copy(
     *,
     mask: Mask | None = None,
 ) -> None:
-    _general("copy", FORMULAS["copy"], (dst, src), count, mask, repeat_time, repeat_params, is_set_mask)
+    span = unit.span("copy", count, mask, repeat_time, is_set_mask)
+    if span.counter and repeat_time is not None:
+        span = Span(unit.narrowed("copy", repeat_time), span.mask, counter=True, per_repeat=True)
+    apply(unit, "copy", FORMULAS["copy"], span, repeat_params, (dst, src))
 
 
 def duplicate(

@@ -45,6 +45,8 @@ class Span(NamedTuple):
     repeats: int
     mask: int
     counter: bool = False
+    per_repeat: bool = False
+    """The counter mode of `copy`: every repeat covers that many elements, in as many blocks as they need."""
 
     @classmethod
     def first(cls, count: int) -> "Span":
@@ -107,6 +109,10 @@ def grid_of(span: Span, *dtypes: DType) -> Grid:
     lanes = lanes_of(*dtypes)
     if not span.counter:
         return Grid(span.repeats, lanes, flags_of(span.mask, lanes))
+    if span.per_repeat:
+        per_block = lanes // BLOCKS
+        lanes = max(-(-checked_count(span.mask) // per_block), 1) * per_block
+        return Grid(span.repeats, lanes, np.arange(lanes) < span.mask)
     repeats, tail = divmod(checked_count(span.mask), lanes)
     if not tail:
         return Grid(repeats, lanes, np.ones(lanes, np.bool_))

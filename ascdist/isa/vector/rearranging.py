@@ -15,7 +15,7 @@ from ascdist.isa.vector.lanes import (
     BYTE,
     EVERY_LANE,
     UINT32,
-    Flags,
+    Grid,
     Layout,
     Span,
     builder,
@@ -96,17 +96,14 @@ def compress(
     Its operands are the destination, the source, with no built-in `pattern` the bits, and `Special.KEPT`.
     """
     dtype = source.dtype
-    per_block = BLOCK // dtype.itemsize
-    blocks = -(-checked_count(count) // per_block)
-    active: Flags = np.arange(blocks * per_block) < count
+    grid = grid_of(Span(repeats, count, counter=True, per_repeat=True), dtype)
     if pattern is not None:
         period, phase = PATTERNS[pattern]
-        active &= np.arange(len(active)) % period == phase
-    shape = repeats, blocks, per_block
-    strides = (source.repeat_stride or 0) * BLOCK, source.block_stride * BLOCK, dtype.itemsize
+        grid = Grid(repeats, grid.lanes, grid.active & (np.arange(grid.lanes) % period == phase))
+    active = grid.active
     views = [
-        indexed(Use.WRITE, 0, dtype) if pattern is None else flat(Use.WRITE, 0, dtype, repeats * int(active.sum())),
-        View(Space.UB, Use.READ, 1, dtype, shape, strides, mask=active.reshape(blocks, per_block)),
+        indexed(Use.WRITE, 0, dtype) if pattern is None else flat(Use.WRITE, 0, dtype, grid.total),
+        grid.view(Use.READ, 1, source),
     ]
     if pattern is None:
         views.append(View(Space.UB, Use.READ, 2, BYTE, (repeats, -(-count // 8)), (pattern_stride * BLOCK, 1)))

@@ -194,3 +194,13 @@ def test_misuse_is_named(call, kind, says):
 def test_a_repeat_count_keeps_eight_bits():
     outcome = proved(lambda z: asc.duplicate(z, 1.0, 64, 257, 1, 8), blank(128), warned=["advice"])
     assert_writes(outcome, range(64), [1] * 64)
+
+
+def test_in_counter_mode_each_repeat_of_a_copy_covers_the_count():
+    def call(z, x):
+        asc.set_mask_count()
+        asc.copy(z, x, [76, 0], 2, asc.CopyRepeatParams(1, 2, 10, 1))
+
+    x = noise(256)
+    outcome = proved(call, blank(160), x)
+    assert_writes(outcome, places(range(76), 2, 1, 10, 8), x[places(range(76), 2, 2, 1, 8)])

@@ -12,10 +12,11 @@ from ascdist.asc.vector.reg.ordering import Ordering, Touch
 from ascdist.asc.vector.unit import VectorUnit
 from ascdist.errors import KernelFault
 from ascdist.findings import Kind
-from ascdist.hardware.pipes import Arch
+from ascdist.hardware.pipes import Arch, Pipe
+from ascdist.isa import sync
 from ascdist.isa.instruction import Instruction
 from ascdist.isa.vector.lanes import BLOCK, BYTE, REPEAT, builder
-from ascdist.isa.vector.registers.values import ALL, SLOTS, Operation, Value, constant, slots_of
+from ascdist.isa.vector.registers.values import ALL, SLOTS, Operation, Value, compute_all, constant, slots_of
 from ascdist.machine.callsites import CallSite
 from ascdist.machine.core import Core, current_core
 
@@ -133,6 +134,11 @@ class VectorFunction:
         else:
             self._steps += pending
         core.site = own_site
+
+    def finish_so_far(self) -> None:
+        self.issue(is_last=False)
+        self.core.issue(sync.barrier(Pipe.ALL, "DumpTensor"))
+        compute_all(step for step in self._steps if isinstance(step, Value))
 
     def _add(self, transfer: Transfer) -> None:
         self._steps.append(transfer)

@@ -206,6 +206,14 @@ def get_appended() -> int:
     return 0 if function.core.is_aic else int.from_bytes(function.unit.read("get_spr", Special.APPENDED, 8), "little")
 
 
+def dump(source: Register, description: int, count: int) -> None:
+    """Like every dump, it first drains the pipes."""
+    function = running()
+    function.finish_so_far()
+    print(f"DumpTensor: desc={description}, core={function.core.name}, data_type={source.dtype}, position=REG")
+    print(source.value.data.view(source.dtype.numpy)[:count].tolist())
+
+
 def barrier(source: MemType, destination: MemType) -> None:
     running().fence(source, destination)
 
