@@ -53,7 +53,7 @@ def remarks(finding: Finding) -> list[str]:
     elif finding.witness and finding.observed:
         parts.append("this depends on timing, and happened in this run")
     elif finding.witness:
-        parts.append("did not happen in this run, but another legal schedule has it")
+        parts.append("not hit in this run, but possible in another")
     named = [site.core for site in finding.sites if site.core]
     cores = dict.fromkeys(named + finding.cores)
     if len(cores) > max(len(set(named)), 1):

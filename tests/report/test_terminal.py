@@ -46,7 +46,7 @@ error[race]: V can read `a` before MTE2 has written it
 10 |                  count=count)
    |         --------------------- aiv0.0 V (iteration 2): reads a[0:1024]
    |
-   = note: did not happen in this run, but another legal schedule has it
+   = note: not hit in this run, but possible in another
    = note: 64 cores are involved: aiv0.0 to aiv31.1
    = fix (checked): order them with MTE2_V 0
   ::: k.py
