@@ -14,7 +14,7 @@ from ascdist.hardware.memory import Space
 
 __all__ = ["TBuf", "TQue", "TQueBind"]
 
-_ENDS = {
+QUEUE_ENDS = {
     **{pos: (TPosition.GM, pos) for pos in (TPosition.VECIN, TPosition.A1, TPosition.B1, TPosition.C1)},
     TPosition.VECOUT: (TPosition.VECOUT, TPosition.GM),
     TPosition.A2: (TPosition.A1, TPosition.A2),
@@ -207,7 +207,7 @@ class TQue(TQueBind):
     def __init__(
         self, pos: TPosition = TPosition.VECIN, depth: int = 1, mask: int = 0, *, enable_static_evt_id: bool = False
     ) -> None:
-        super().__init__(*_ENDS.get(pos, (pos, pos)), depth, mask, enable_static_evt_id=enable_static_evt_id)
+        super().__init__(*QUEUE_ENDS.get(pos, (pos, pos)), depth, mask, enable_static_evt_id=enable_static_evt_id)
 
 
 class TBuf:

@@ -15,8 +15,9 @@ from ascdist.isa.instruction import Effect
 from ascdist.machine.core import current_core
 
 __all__ = [
-    "atomic_add", "atomic_cas", "atomic_exch", "atomic_max", "atomic_min", "data_cache_clean_and_invalid",
-    "data_cache_preload", "read_gm_by_pass_dcache", "write_gm_by_pass_dcache",
+    "atomic_add", "atomic_and", "atomic_cas", "atomic_dec", "atomic_exch", "atomic_inc", "atomic_max", "atomic_min",
+    "atomic_or", "atomic_sub", "atomic_xor", "data_cache_clean_and_invalid", "data_cache_preload",
+    "read_gm_by_pass_dcache", "write_gm_by_pass_dcache",
 ]  # fmt: skip
 
 Pointer = GlobalAddress | GlobalTensor
@@ -56,6 +57,32 @@ def atomic_add(address: Pointer, value: Any) -> Any:
     return _atomic("add", operator.add, address, value)
 
 
+def atomic_sub(address: Pointer, value: Any) -> Any:
+    return _atomic("sub", operator.sub, address, value)
+
+
+def atomic_and(address: Pointer, value: Any) -> Any:
+    return _atomic("and", operator.and_, address, value)
+
+
+def atomic_or(address: Pointer, value: Any) -> Any:
+    return _atomic("or", operator.or_, address, value)
+
+
+def atomic_xor(address: Pointer, value: Any) -> Any:
+    return _atomic("xor", operator.xor, address, value)
+
+
+def atomic_inc(address: Pointer, value: Any) -> Any:
+    """Counts up to `value`, and then starts again at 0."""
+    return _atomic("inc", _count_up, address, value)
+
+
+def atomic_dec(address: Pointer, value: Any) -> Any:
+    """Counts down to 0, and then starts again at `value`."""
+    return _atomic("dec", _count_down, address, value)
+
+
 def atomic_max(address: Pointer, value: Any) -> Any:
     return _atomic("max", max, address, value)
 
@@ -71,6 +98,14 @@ def atomic_exch(address: Pointer, value: Any) -> Any:
 def atomic_cas(address: Pointer, value1: Any, value2: Any) -> Any:
     """Stores `value2` if the word equals `value1`."""
     return _atomic("cas", _compare_and_swap, address, value1, value2)
+
+
+def _count_up(old: Any, limit: Any) -> Any:
+    return 0 if old >= limit else old + 1
+
+
+def _count_down(old: Any, limit: Any) -> Any:
+    return limit if old == 0 or old > limit else old - 1
 
 
 def _exchange(_old: Any, new: Any) -> Any:

@@ -18,7 +18,7 @@ __all__ = [
     "BaseTensor", "GlobalAddress", "GlobalTensor", "LocalMemAllocator", "LocalTensor", "ShapeInfo", "get_shape_size",
 ]  # fmt: skip
 
-_SPACES = {
+SPACES = {
     **dict.fromkeys((TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC), Space.UB),
     **dict.fromkeys((TPosition.A1, TPosition.B1, TPosition.C1, TPosition.TSCM, TPosition.SPM), Space.L1),
     **dict.fromkeys((TPosition.GM, TPosition.CO2), Space.GM),
@@ -42,7 +42,7 @@ _new = object.__new__
 
 def space_of(position: TPosition) -> Space:
     try:
-        return _SPACES[position]
+        return SPACES[position]
     except KeyError:
         raise Unsupported(f"uses position `{TPosition(position).name}`, which is not modelled") from None
 
@@ -113,7 +113,7 @@ class BaseTensor:
     def at(cls, position: TPosition, address: int, dtype: DataType, end: int = NO_END) -> Self:
         """For libraries and front ends: a tensor from its parts, with no checks."""
         tensor = _new(cls)
-        tensor.space, tensor.position = _SPACES[position], position
+        tensor.space, tensor.position = SPACES[position], position
         tensor.address, tensor.dtype, tensor.end = address, dtype, end
         return tensor
 
@@ -256,7 +256,7 @@ class LocalMemAllocator:
 
     def alloc(self, pos: TPosition | None, data_type: DataType, tile_size: int) -> LocalTensor:
         """With no position, it is the memory's usual one."""
-        space = _SPACES[self._position]
+        space = SPACES[self._position]
         tensor = LocalTensor(data_type, self._position if pos is None else pos, self._next, tile_size)
         if tensor.space is not space:
             message = f"this allocator hands out {space.name}, but {tensor.position.name} is in {tensor.space.name}"

@@ -129,7 +129,7 @@ class TPipe(_Owner):
             for _ in range(_PRESET_IDS):
                 self._events.set(HardEvent.M_MTE1, self._events.take(HardEvent.M_MTE1), _LIBRARY)
 
-    def destroy(self) -> None:
+    def destroy(self, drains: bool = True) -> None:
         live = self._core.local(_live_pipes)
         if self in live:
             live.clear()
@@ -137,7 +137,8 @@ class TPipe(_Owner):
             if self._core.is_aic:
                 for event_id in range(_PRESET_IDS):
                     self._events.wait(HardEvent.M_MTE1, event_id, _LIBRARY)
-            self._barriers(Pipe.ALL)
+            if drains:
+                self._barriers(Pipe.ALL)
 
     def reset(self) -> None:
         self._settle()

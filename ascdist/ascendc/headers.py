@@ -18,6 +18,8 @@ EVERYTHING = "ascdist/everything.h"
 _STANDARD_HEADERS = (
     "algorithm cmath cstdint cstdio cstdlib cstring fstream iostream iterator limits string tuple vector"
 )
+_RAW_FOLDERS = ("ascdist/c_api/", "ascdist/reg/")
+"""Their calls work on raw pointers, which the compiler's inserted sync does not follow (H44)."""
 _QUALIFIER = re.compile(r"\b__(gm|ubuf|cbuf|ca|cb|cc|fbuf|biasbuf)__ ")
 _FIELD = re.compile(r"\s*(?P<type>.+?)\s*\b(?P<name>\w+)(?:\s*=\s*(?P<default>.+?))?(?:\s+as\s+(?P<keyword>\w+))?\s*")
 
@@ -27,7 +29,7 @@ def render_headers(arch: Arch) -> dict[str, str]:
     headers = dict.fromkeys(vendor_headers(), "#include <kernel_operator.h>\n")
     for name, text in render_templates(arch).items():
         try:
-            headers[name] = expand(_QUALIFIER.sub("", text), raw=name.startswith("ascdist/c_api/"))
+            headers[name] = expand(_QUALIFIER.sub("", text), raw=name.startswith(_RAW_FOLDERS))
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from error
     ours = sorted(name for name in headers if name.startswith("ascdist/"))
@@ -61,11 +63,11 @@ def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
-def _enum(path: str, name: str = "", base: str = "uint8_t", scoped: bool = True) -> str:
-    """Declares a Python enumeration in C++. Its values cross as members."""
+def _enum(path: str, name: str = "", base: str = "uint8_t", scoped: bool = True, **more: int) -> str:
+    """Declares a Python enumeration in C++, with `more` members that only C++ has. Its values cross as members."""
     enumeration: type[IntEnum] = resolve(path)
     name = name or path.rpartition(".")[2]
-    members = ", ".join(f"{member} = {int(value)}" for member, value in enumeration.__members__.items())
+    members = ", ".join(f"{member} = {int(value)}" for member, value in (enumeration.__members__ | more).items())
     return (
         f"enum {'class ' * scoped}{name} : {base} {{ {members} }}; "
         f'constexpr const char* ascdist_enumeration({name}) {{ return "{path}"; }}'

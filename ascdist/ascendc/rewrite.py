@@ -1,6 +1,8 @@
 """Turns preprocessed Ascend C into C++. Every token stays on its line, so g++'s messages and line tables hold."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 
 from ascdist.ascendc.tokens import Token, closing, split_at_commas, tokenize
 from ascdist.hardware.kernel_types import KernelType, find_kernel_type
@@ -145,23 +147,39 @@ class _Rewriter:
         declarators = list(split_at_commas(self._tokens, first, end))
         if any(self._word(position) == "*" for position in range(first, self._find(first, "["))):
             return
-        is_global = sum((t.text == "{") - (t.text == "}") for t in self._tokens[:first]) == 0
         for declarator in declarators:
             name = self._find(declarator.start, "[", ",") - 1
             if self._word(name + 1) != "[":
                 continue
             word = self._word(name)
-            if self._word(name + 2) == "]":
-                value = f"::ascdist::DynamicArray({space})"
+            if self._is_at_file_scope(first):
+                value = f'::ascdist::Unsupported("an array in local memory at file scope, `{word}`")'
+            elif self._word(name + 2) == "]":
+                value = f"::ascdist::LocalPointer({space}, 0)"
             else:
-                value = f'::ascdist::StaticArray({space}, sizeof {word}, "{word}", __PRETTY_FUNCTION__, {name})'
-            if is_global:
-                value = f'::ascdist::Unsupported("a global array in local memory, `{word}`")'
+                place = f'{space}, sizeof {word}, "{word}", __PRETTY_FUNCTION__, {name}'
+                value = f"::ascdist::StaticArray({place}, {int(self._has_dynamic_memory)})"
             self._replaced[name] = f"(&{word})"
             self._append(declarator.stop - 1, f" = *(decltype(&{word})){value}")
             for position in range(first, name):
                 if self._word(position) in ("static", "extern"):
                     self._replaced[position] = ""
+
+    @cached_property
+    def _has_dynamic_memory(self) -> bool:
+        """Whether something in the file hands out local memory from its start."""
+        words = [token.text for token in self._tokens]
+        return any(
+            word in ("TPipe", "LocalMemAllocator", "LocalTensor") or (word == "extern" and following in _LOCAL_SPACES)
+            for word, following in pairwise(words)
+        )
+
+    def _is_at_file_scope(self, position: int) -> bool:
+        depth = 0
+        while position >= 0 and depth >= 0:
+            position -= 1
+            depth += (self._word(position) == "}") - (self._word(position) == "{")
+        return position < 0 or bool({self._word(position - 1), self._word(position - 2)} & {"namespace", "extern"})
 
     def _kernel(self, position: int) -> None:
         self._replaced[position] = "__attribute__((used, retain))"

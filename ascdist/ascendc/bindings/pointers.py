@@ -3,10 +3,13 @@
 from typing import Any
 
 from ascdist import asc
-from ascdist.asc.tensor import _SPACES, round_up
+from ascdist.asc.tensor import SPACES
+from ascdist.asc.vector.reg import function as vector_function
+from ascdist.asc.vector.reg import memory as vector_memory
 from ascdist.errors import KernelFault
 from ascdist.findings import Kind
 from ascdist.hardware.memory import ALIGNMENTS, Space
+from ascdist.isa.copy import round_up
 from ascdist.machine.arena import ARENA_BYTES
 from ascdist.machine.core import Core, current_core
 
@@ -14,7 +17,6 @@ WINDOW = 0x6000_0000_0000
 _LOCAL_WINDOW = WINDOW + ARENA_BYTES
 _SPACE_BITS = 32
 
-SPACES = _SPACES
 _POSITIONS = {space: position for position, space in reversed(SPACES.items())} | {Space.UB: asc.TPosition.VECCALC}
 _WORDS = {1: asc.uint8, 2: asc.uint16, 4: asc.uint32, 8: asc.uint64}
 
@@ -58,12 +60,21 @@ def pointer_to(target: Any) -> int:
 
 
 def load(pointer: int, size: int, _bits: int) -> Any:
-    return tensor_at(pointer, _WORDS[size]).get_value(0)
+    source = tensor_at(pointer, _WORDS[size])
+    return vector_memory.load_scalar(source, size) if _is_vector_work(source) else source.get_value(0)
 
 
 def store(pointer: int, size: int, bits: int) -> int:
-    tensor_at(pointer, _WORDS[size]).set_value(0, bits)
+    if _is_vector_work(target := tensor_at(pointer, _WORDS[size])):
+        vector_memory.store_scalar(target, size, bits)
+    else:
+        target.set_value(0, bits)
     return bits
+
+
+def _is_vector_work(tensor: asc.BaseTensor) -> bool:
+    """Inside a vector function, even a scalar access to UB is the vector pipe's."""
+    return tensor.space is Space.UB and vector_function.is_inside(current_core())
 
 
 def peek(pointer: int, size: int, _bits: int) -> int:
@@ -75,26 +86,25 @@ def peek(pointer: int, size: int, _bits: int) -> int:
 
 
 class _Arrays:
-    """Where each declaration of a local array lies. They fill each memory from its start, in order of first use."""
+    """Where each declaration of a local array lies, in order of first use."""
 
     def __init__(self, _core: Core) -> None:
         self.pointers: dict[tuple[int, int], int] = {}
         self.used = dict.fromkeys(Space, 0)
 
 
-def static_array(core: Core, space_number: int, size: int, name: str, function: int, declaration: int) -> int:
-    arrays, space = core.local(_Arrays), Space(space_number)
-    if (function, declaration) not in arrays.pointers:
-        start, room = arrays.used[space], core.memory.ranges[space][1]
-        if start + size > room:
-            message = f"`{name}` needs bytes {start} to {start + size} of {space.name}, which has {room}"
-            raise KernelFault(Kind.OUT_OF_BOUNDS, message, "Make the kernel's local arrays smaller.")
-        arrays.used[space] = round_up(start + size, ALIGNMENTS[space])
-        arrays.pointers[function, declaration] = local_pointer(space, start)
+def static_array(core: Core, number: int, size: int, name: str, declaration: tuple[int, int], from_top: bool) -> int:
+    """`from_top` keeps arrays clear of tensors and queues, which take a memory from its start."""
+    arrays, space = core.local(_Arrays), Space(number)
+    if declaration not in arrays.pointers:
+        used, room = arrays.used[space], core.memory.ranges[space][1]
+        if used + size > room:
+            message = (
+                f"with `{name}`, the kernel's arrays need {used + size:,} bytes of {space.name}, which has {room:,}"
+            )
+            raise KernelFault(Kind.OUT_OF_BOUNDS, message, "Make them smaller.")
+        arrays.used[space] = round_up(used + size, ALIGNMENTS[space])
+        start = room - arrays.used[space] if from_top else used
+        arrays.pointers[declaration] = local_pointer(space, start)
         core.label(space, start, size, name)
-    return arrays.pointers[function, declaration]
-
-
-def dynamic_array(core: Core, space_number: int) -> int:
-    """`extern __ubuf__ T x[]` starts where the arrays with a size end."""
-    return local_pointer(space_number, core.local(_Arrays).used[Space(space_number)])
+    return arrays.pointers[declaration]
