@@ -24,14 +24,19 @@ def run(target: Target, **overrides: Any) -> Result:
 
 
 def execute(
-    config: Config, engine: Engine | None = None, *, program: HostProgram | None = None, keep_record: bool = False
+    config: Config,
+    engine: Engine | None = None,
+    *,
+    program: HostProgram | None = None,
+    keep_record: bool = False,
+    check_fixes: bool = True,
 ) -> Result:
     """A warm `engine` and a prepared `program` can serve many runs. `keep_record` is needed for a timeline."""
     from ascdist.config.storing import stored_config
 
     started = time.perf_counter()
     program = program or prepare(config)
-    ledger = Ledger(config, keep_record)
+    ledger = Ledger(config, keep_record, check_fixes)
     with (
         nullcontext(engine) if engine else closing(start_engine(config)) as running,
         closing(Device(config, running, ledger)) as device,

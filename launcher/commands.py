@@ -30,6 +30,9 @@ _CONFIG_OPTIONS = (
     click.option("-I", "include", multiple=True, metavar="DIR", help="Add a C++ include folder."),
     click.option("--source", "sources", multiple=True, metavar="FILE", help="Build another C++ file with TARGET."),
 )
+_NEEDLESS_SYNC = click.option(
+    "--needless-sync", is_flag=True, help="Name the sync that can go, or be narrowed, at every point of the sweep."
+)
 _OUTPUT_OPTIONS = (
     click.option("--json", metavar="FILE", help="Write the report, which `replay` reads. `-` is standard output."),
     click.option("--html", metavar="FILE", help="Write the report with its timeline as one page."),
@@ -89,7 +92,7 @@ def ascdist() -> None:
 @ascdist.command(epilog=_EXITS)
 @_with(*_CONFIG_OPTIONS)
 @click.option("--seed", metavar="N", help="Turn chaos on, with this seed.")
-@_with(*_OUTPUT_OPTIONS)
+@_with(_NEEDLESS_SYNC, *_OUTPUT_OPTIONS)
 def launch(**options: Any) -> int:
     """Run once, and give the verdict for every schedule.
 
@@ -107,7 +110,7 @@ def launch(**options: Any) -> int:
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop after this long.")
 @click.option("-x", "--stop-at-first", is_flag=True, help="Stop at the first error.")
 @click.option("-j", "--workers", type=click.IntRange(1, 1024), metavar="N", help="Runs at once (one for each CPU).")
-@_with(*_OUTPUT_OPTIONS)
+@_with(_NEEDLESS_SYNC, *_OUTPUT_OPTIONS)
 def stress(**options: Any) -> int:
     """Run many chaos seeds at every point of the config's sweep.
 

@@ -17,7 +17,13 @@ def launch(options: dict[str, Any]) -> int:
     invocation, outputs = Invocation.of(options), Outputs(options)
     config = build_config(invocation.document())
     outputs.check(config, invocation.target)
-    result = run_once(config, outputs)
+    result = run_once(config, outputs, keep_record=options["needless_sync"])
+    if options["needless_sync"]:
+        from ascdist.stress.grid import grid
+        from ascdist.stress.needless import review_sync
+
+        points = [point for point in grid(invocation.document()) if point.settings]
+        review_sync(result, points, lambda swept: run_once(swept, outputs, keep_record=True))
 
     def command(index: int) -> str | None:
         if not (finding := result.findings[index]).witness or list(config.delays) == finding.witness:
@@ -46,13 +52,13 @@ def replay(options: dict[str, Any]) -> int:
     return outputs.deliver(result.report, result, command)
 
 
-def run_once(config: Config, outputs: Outputs) -> Result:
+def run_once(config: Config, outputs: Outputs, keep_record: bool = False) -> Result:
     workdir = os.getcwd()
     with outputs.kept_clear():
         with ticking("building"):
             program = prepare(config)
         with closing(start_engine(config, fork=True)) as engine, ticking("running"):
-            result = execute(config, engine, program=program, keep_record=outputs.needs_timeline)
+            result = execute(config, engine, program=program, keep_record=keep_record or outputs.needs_timeline)
     if config.program:
         result.report.workdir = workdir
     return result

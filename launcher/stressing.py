@@ -41,6 +41,13 @@ def stress(options: dict[str, Any]) -> int:
             example = run_once(result.config_of(report.findings[0]) if report.findings else first, outputs)
         except KeyboardInterrupt:
             interrupted = True
+    if options["needless_sync"] and not interrupted:
+        from ascdist.stress.needless import review_sync
+
+        try:
+            review_sync(result, campaign.points, lambda swept: run_once(swept, outputs, keep_record=True))
+        except KeyboardInterrupt:
+            interrupted = True
     status = outputs.deliver(report, example)
     return INTERRUPTED if interrupted else status
 

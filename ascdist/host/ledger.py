@@ -2,9 +2,13 @@
 
 import sys
 from collections.abc import Iterable
+from copy import deepcopy
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import msgspec
 
+from ascdist.advice.subject import Subject, is_fixable
 from ascdist.analysis.analyser import Analyser
 from ascdist.config.schema import Allowance, Config
 from ascdist.findings import Finding, Reason, Report, Severity, Stats, Verdict
@@ -13,21 +17,24 @@ from ascdist.machine.messages import Arrival, Outcome
 from ascdist.record import Buffer, Epoch, Launch
 from ascdist.source import is_same_file
 
+if TYPE_CHECKING:
+    from ascdist.advice.fixes import Fixer
+
 _KEPT_INSTRUCTIONS = 2_000_000
 _KEPT_EPOCHS = 200
 _CUT_SHORT = "The run was cut short, so more faults may lie beyond."
 
 
 class Ledger:
-    def __init__(self, config: Config, keep_record: bool = False) -> None:
+    def __init__(self, config: Config, keep_record: bool = False, check_fixes: bool = True) -> None:
         self.config = config
         self.stats = Stats()
         self.arrivals: list[Arrival] = []
         self.physical_cores: set[int] = set()
-        self.epochs: list[Epoch] = []
+        self.subjects: list[Subject] = []
         """With `keep_record`, the first epochs, and the one that ended the run."""
         self.dropped_epochs = False
-        self._keep_record = keep_record
+        self._keep_record, self._check_fixes = keep_record, check_fixes
         self._analyser = Analyser()
         self._findings: dict[object, Finding] = {}
         self._unproved: dict[tuple[str, str, int], Reason] = {}
@@ -79,18 +86,32 @@ class Ledger:
                 self.incomplete(record.incomplete)
 
     def analyse(self, epoch: Epoch, memory: Array) -> None:
+        before = deepcopy(self._analyser) if epoch.cores and (self._check_fixes or self._keep_record) else None
         analysis = self._analyser.analyse(epoch, memory)
         for finding in analysis.findings:
             self.add(finding)
+        errors = [f for f in analysis.findings if is_fixable(f) and self._findings[f.identity] is f]
+        if before and errors and self._check_fixes:
+            self._fixer.fix(Subject(epoch, before, analysis, memory), errors)
         self.unproved(analysis.unproved)
         for note in analysis.notes:
             self.note(note)
-        if self._keep_record and epoch.cores:
-            has_room = self.stats.instructions <= _KEPT_INSTRUCTIONS and len(self.epochs) < _KEPT_EPOCHS
-            if has_room or not self.epochs or epoch.hung:
-                self.epochs.append(epoch)
+        if before and self._keep_record:
+            has_room = self.stats.instructions <= _KEPT_INSTRUCTIONS and len(self.subjects) < _KEPT_EPOCHS
+            if has_room or not self.subjects or epoch.hung:
+                self.subjects.append(Subject(epoch, before, analysis))
             else:
                 self.dropped_epochs = True
+
+    @property
+    def epochs(self) -> list[Epoch]:
+        return [subject.epoch for subject in self.subjects]
+
+    @cached_property
+    def _fixer(self) -> "Fixer":
+        from ascdist.advice.fixes import Fixer
+
+        return Fixer()
 
     @property
     def unmatched_delays(self) -> list[int]:

@@ -9,6 +9,9 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import structs
+
+from ascdist.advice.subject import is_fixable
 from ascdist.config.document import Document, Target
 from ascdist.config.loading import open_document
 from ascdist.config.schema import Config
@@ -84,13 +87,15 @@ class Campaign:
     def run(self, executor: Executor | None = None, on_tick: Callable[[], None] = lambda: None) -> StressResult:
         """Without an executor it uses this machine's CPUs. `on_tick` is called several times a second."""
         started = time.monotonic()
-        jobs, pending = self._jobs(), dict[Future[Tally], Job]()
+        jobs, reruns, pending = self._jobs(), self._jobs_for_fixes(), dict[Future[Tally], Job]()
         with nullcontext(executor) if executor else closing(LocalPool(self._workers)) as pool:
             while not self.stopped:
                 # After the first error, jobs that are already out still end: they may hold a smaller point.
                 has_error = self.plan.stop_at_first and bool(self.tally.failed_points)
                 while not has_error and len(pending) < _JOBS_A_WORKER * self._workers and (job := next(jobs, None)):
                     pending[_submitted(pool, job)] = job
+                if not pending:
+                    pending = {_submitted(pool, job): job for job in reruns}
                 if not pending:
                     self.stop("an error was found" if has_error else "a worker was interrupted")
                 self._gather(pending, wait(pending, _TICK_SECONDS, FIRST_COMPLETED).done)
@@ -117,6 +122,19 @@ class Campaign:
             config: Any = self.points[number].config
             yield Job(number, pack(config, "config"), seeds[:share], self.plan.stop_at_first)
 
+    def _jobs_for_fixes(self) -> Iterator[Job]:
+        """Once all else is done: the runs from which errors are reported, again, with their fixes checked."""
+        for point, seed in sorted({seen.run for seen in self.tally.seen.values() if is_fixable(seen.finding)}):
+            config: Any = self.points[point].config
+            yield Job(point, pack(config, "config"), range(seed, seed + 1), check_fixes=True)
+
+    def _take_fixes(self, rerun: Tally) -> None:
+        for identity, again in rerun.seen.items():
+            if (seen := self.tally.seen.get(identity)) and seen.run == again.run and again.finding.fix_checked:
+                finding = again.finding
+                fixed = structs.replace(seen.finding, fix=finding.fix, edits=finding.edits, fix_checked=True)
+                self.tally.seen[identity] = seen._replace(finding=fixed)
+
     def _gather(self, pending: dict[Future[Tally], Job], done: set[Future[Tally]]) -> None:
         for future in done:
             job = pending.pop(future)
@@ -125,6 +143,9 @@ class Campaign:
             except BrokenExecutor:
                 self.stop(why := "a worker process died")
                 tally = tally_of_refusal(Run(job.point, job.seeds[0]), f"{why}, as when a kernel crashes inline")
+            if job.check_fixes:
+                self._take_fixes(tally)
+                continue
             self.tally.absorb(tally)
             if spent := tally.totals["microseconds"]:
                 self._seeds_a_job[job.point] = max(_JOB_MICROSECONDS * tally.runs // spent, 1)

@@ -25,6 +25,8 @@ class Job:
     """Pickled, with the user's Python functions by value."""
     seeds: range
     stop_at_first: bool = False
+    check_fixes: bool = False
+    """Only for a run that is made again because a finding is reported from it."""
 
 
 def _prepare(pickled: bytes) -> tuple[Config, HostProgram]:
@@ -60,9 +62,8 @@ class Bench(threading.local):
             config, program = self._prepared(job.config)
             if config.engine not in self._engines:
                 self._engines[config.engine] = start_engine(config, fork=True)
-            return tally_of(
-                run, execute(structs.replace(config, seed=run.seed), self._engines[config.engine], program=program)
-            )
+            seeded, engine = structs.replace(config, seed=run.seed), self._engines[config.engine]
+            return tally_of(run, execute(seeded, engine, program=program, check_fixes=job.check_fixes))
         except InputError as error:
             return tally_of_refusal(run, str(error))
         finally:

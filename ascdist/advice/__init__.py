@@ -1,0 +1,1 @@
+"""Changes to the source, tried on the record: checked fixes and needless sync."""

@@ -1,0 +1,169 @@
+"""Finds a change for each error, and keeps it only if the analysis of the changed epoch bears it out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from functools import reduce
+from itertools import islice
+from operator import add
+
+from ascdist.advice import dispatch
+from ascdist.advice.calls import Unfit
+from ascdist.advice.changes import Change
+from ascdist.advice.counts import Counts, all_primed
+from ascdist.advice.editor import Editor
+from ascdist.advice.ordering import Ordering
+from ascdist.advice.pairing import Mismatches, moved_sets, removed_pairs
+from ascdist.advice.pairs import fitting
+from ascdist.advice.program import Program, Source
+from ascdist.advice.subject import FIXABLE, Budget, Spent, Subject, cost_of
+from ascdist.advice.trial import Trial, key_of
+from ascdist.findings import Finding, Kind
+from ascdist.record import FLAG_ACTIONS, Action, Epoch
+
+_FIXED_EFFORT = 400_000
+_ANALYSES_OF_A_LARGE_RUN = 3
+_CANDIDATES = 16
+_FOLLOW_UPS = 3
+"""How many further changes a candidate may need, for faults that it uncovers or causes."""
+_LEADS = 2
+
+
+class Fixer:
+    """Serves one run. In all it analyses a fixed number of instructions, plus a few times those of the run."""
+
+    def __init__(self) -> None:
+        self._budget = Budget(_FIXED_EFFORT)
+        self._source = Source()
+
+    def fix(self, subject: Subject, errors: list[Finding]) -> None:
+        """Gives each of these findings of the epoch a checked fix, where one is found."""
+        epoch = subject.epoch
+        errors = sorted(errors, key=lambda error: FIXABLE.index(error.kind))
+        if not _is_recorded_whole(epoch):
+            return
+        self._budget.left += _ANALYSES_OF_A_LARGE_RUN * cost_of(epoch)
+        cores = Counter(record.launch for record in epoch.cores)
+        launches = epoch.launches
+        if all(count == launches[n].blocks * len(launches[n].kernel_type.roles) for n, count in cores.items()):
+            _Search(subject, Program(epoch, self._source), self._budget).run(errors)
+        else:
+            with suppress(Spent):
+                dispatch.fix_starvation(subject, errors[0], self._budget)
+
+
+def _is_recorded_whole(epoch: Epoch) -> bool:
+    """Software sync pairs up by what the run saw, so past a hang it cannot be followed."""
+    return all(
+        record.returned and not (epoch.hung and any(step.op.action is Action.SLOT_WAIT for step in record.steps))
+        for record in epoch.cores
+    )
+
+
+class _Search:
+    def __init__(self, subject: Subject, program: Program, budget: Budget) -> None:
+        self._subject, self._program, self._budget = subject, program, budget
+        self._editor = Editor(program)
+        self._start = Trial.unchanged(program, subject.analysis)
+
+    def run(self, errors: list[Finding]) -> None:
+        """Each fix is sought with the earlier ones made, so all of them work together."""
+        fixes: list[Change] = []
+        trial = self._start
+        with suppress(Spent):
+            for key in map(key_of, errors):
+                if key in trial.findings and (found := self._solve(trial, Change(), trial.findings[key], trial)):
+                    fixes.append(found[0])
+                    trial = found[1]
+        alone: dict[object, list[Change]] = {}
+        with suppress(Spent):
+            fixes = self._without_needless(fixes, trial)
+            for fix in reversed(fixes) if len(fixes) > 1 else ():
+                if self._is_clean(after := self._try(fix), self._start):
+                    alone |= {key: [fix] for key in self._start.findings if key not in after.findings}
+        edits = {fix: fix.edits(beside=reduce(add, fixes[:number], Change())) for number, fix in enumerate(fixes)}
+        for error in errors:
+            if key_of(error) not in trial.findings:
+                needed = alone.get(key_of(error), fixes)
+                error.fix, error.fix_checked = " ".join(fix.sentence for fix in needed), True
+                error.edits = [edit for fix in needed for edit in edits[fix]]
+
+    def _without_needless(self, fixes: list[Change], together: Trial) -> list[Change]:
+        """A later fix can make an earlier one needless."""
+        for fix in fixes[:-1]:
+            rest = [other for other in fixes if other is not fix]
+            if self._is_clean(self._try(reduce(add, rest)), together):
+                fixes = rest
+        return fixes
+
+    def _solve(
+        self, trial: Trial, so_far: Change, finding: Finding, base: Trial, follow_ups: int = _FOLLOW_UPS
+    ) -> tuple[Change, Trial] | None:
+        """Extends `so_far`, which `trial` has on top of `base`, until this finding is gone and none is new."""
+        leads: list[tuple[int, Change, Trial, Finding]] = []
+        last_resort = None
+        for candidate in islice(self._candidates(trial, finding), _CANDIDATES):
+            after = self._try(trial.change + candidate)
+            left = after.findings.get(key_of(finding))
+            if left and (left.kind is not Kind.DEADLOCK or left.message == finding.message):
+                continue
+            if not left and self._is_clean(after, base):
+                if not (candidate.is_blunt and leads and follow_ups):
+                    return so_far + candidate, after
+                last_resort = so_far + candidate, after
+                break
+            faults = [f for f in after.analysis.findings if f.kind is Kind.DEADLOCK] + self._new(after, base)
+            if faults and all(fault.kind in FIXABLE for fault in faults):
+                leads.append((len(faults), so_far + candidate, after, min(faults, key=lambda f: FIXABLE.index(f.kind))))
+        with suppress(Spent) if last_resort else nullcontext():
+            for _, change, after, fault in sorted(leads, key=lambda lead: lead[0])[: _LEADS if follow_ups else 0]:
+                found = self._solve(after, change, fault, base, follow_ups - 1)
+                if found and key_of(finding) not in found[1].findings:
+                    return found
+        return last_resort
+
+    def _new(self, after: Trial, base: Trial) -> list[Finding]:
+        """Past a hang, a run may have advice that it never came to give."""
+        is_hung = self._subject.epoch.hung
+        return [finding for finding in after.new_since(base.analysis) if finding.kind.limits_proof or not is_hung]
+
+    def _is_clean(self, after: Trial, base: Trial) -> bool:
+        """Anything could hide behind a hang, so none may remain."""
+        return not after.hangs and not self._new(after, base) and after.covers_as_much_as(base.analysis)
+
+    def _try(self, change: Change) -> Trial:
+        return Trial.of(change, self._program, self._subject, self._budget)
+
+    def _candidates(self, trial: Trial, finding: Finding) -> Iterator[Change]:
+        seen = {Change().identity}
+        with suppress(Unfit):
+            for change in self._proposals(trial, finding):
+                if change.identity not in seen and (trial.change + change).is_coherent:
+                    seen.add(change.identity)
+                    yield change
+
+    def _proposals(self, trial: Trial, finding: Finding) -> Iterator[Change]:
+        editor = self._editor
+        if finding.kind not in (Kind.DEADLOCK, Kind.DOUBLE_SET, Kind.LEFTOVER_FLAG):
+            for ordering in fitting(Ordering, [(editor, trial, finding)]):
+                yield from ordering
+            if finding.kind is not Kind.COUNTER_OVERFLOW:
+                return
+        numbers = [trial.number_of(site) for site in finding.sites]
+        ops = [trial.wiring.trace.step(number).op for number in numbers]
+        if finding.kind is Kind.DEADLOCK:
+            if any(delay.at == "dispatch" for delay in finding.witness):
+                yield dispatch.batch_mode(trial.epoch)
+            numbers = [n for n, op in zip(numbers, ops, strict=True) if op.action in (Action.WAIT, Action.CROSS_WAIT)]
+            numbers = numbers if finding.notes else numbers[:1]
+            for number in numbers:
+                yield from Mismatches(editor, trial, number)
+            for number in numbers[:1]:
+                yield from all_primed(editor, trial, number)
+        else:
+            numbers = [number for number, op in zip(numbers, ops, strict=True) if op.action in FLAG_ACTIONS][-1:]
+        for counts in fitting(Counts, ((editor, trial, number) for number in numbers)):
+            yield from counts
+        for propose in (moved_sets, removed_pairs) if finding.kind is Kind.DEADLOCK and finding.notes else ():
+            for number in numbers:
+                yield from propose(editor, trial, number)
