@@ -20,7 +20,7 @@ from ascdist.findings import Kind
 from ascdist.hardware.kernel_types import KernelType
 from ascdist.hardware.memory import DATA_PATHS, Space, owner_of
 from ascdist.hardware.pipes import Arch, Role
-from ascdist.isa.copy import Atomic, Axis, Path, unsigned
+from ascdist.isa.copy import Atomic, Axis, Path, ReadCache, unsigned
 from ascdist.isa.instruction import Instruction
 from ascdist.machine.core import Core, current_core
 
@@ -79,11 +79,12 @@ class Mode(NamedTuple):
 class Dma:
     """The registers that apply to later copies."""
 
-    __slots__ = ("mode", "pad_bits")
+    __slots__ = ("mode", "pad_bits", "read_cache")
 
     def __init__(self, core: Core) -> None:
         self.mode = Mode(core.arch, core.role, core.launch.kernel_type)
         self.pad_bits = 0
+        self.read_cache = ReadCache()
 
 
 class Route(NamedTuple):

@@ -1,12 +1,15 @@
 """Copies between memories. Every length, stride and offset here is in bytes; the APIs' units are converted above."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascdist.hardware.memory import DATA_PATHS, Space
+from ascdist.errors import KernelFault
+from ascdist.findings import Kind
+from ascdist.hardware.memory import DATA_PATHS, KIB, Space
 from ascdist.hardware.pipes import Pipe
 from ascdist.isa.instruction import Array, Instruction, View, work
 from ascdist.record import Use
@@ -17,6 +20,7 @@ DESTINATION, SOURCE = 0, 1
 """The operands of every copy."""
 
 _ATOMIC_UFUNCS = {"add": np.add, "max": np.maximum, "min": np.minimum}
+_READ_CACHE_LINE = 512
 _ALIGNMENTS = {Space.FB: 128}
 
 
@@ -193,15 +197,36 @@ def into_blocks(size: int, outer: tuple[Axis, ...], columns: Axis, block: int = 
     return tuple(pieces)
 
 
+class ReadCache:
+    """What multidimensional copies have read since their cache was last discarded. It does not follow writes to GM."""
+
+    CAPACITY = 32 * KIB
+
+    def __init__(self) -> None:
+        self._reads: deque[tuple[Array, Array]] = deque()
+        self._held = 0
+
+    def read(self, name: str, source: Array) -> None:
+        for memory, held in self._reads:
+            if np.may_share_memory(memory, source) and (memory != held).any() and np.shares_memory(memory, source):
+                message = f"`{name}` reads GM through a cache that holds an older copy of those bytes"
+                raise KernelFault(Kind.CACHE_HAZARD, message, "Call `nd_dma_dci` before the copy.")
+        self._reads.append((source, source.copy()))
+        self._held += max(source.nbytes, _READ_CACHE_LINE)
+        while self._held > self.CAPACITY and len(self._reads) > 1:
+            self._held -= max(self._reads.popleft()[0].nbytes, _READ_CACHE_LINE)
+
+
 @cache
 def bordered(
     name: str, size: int, axes: tuple[Axis, ...], borders: tuple[tuple[int, int], ...], nearest: bool
 ) -> Instruction:
-    """A GM to UB copy of single elements, with a border on each axis. Issue it with one scalar, the border's bits."""
+    """A GM to UB copy of single elements, with a border on each axis. Issue it with the border's bits and the cache."""
     dtype = unsigned(size)
     grown = (axis._replace(size=axis.size + sum(border)) for axis, border in zip(axes, borders, strict=True))
 
-    def effect(destination: Array, source: Array, bits: int) -> None:
+    def effect(destination: Array, source: Array, bits: int, read_cache: ReadCache) -> None:
+        read_cache.read(name, source)
         if nearest:
             destination[...] = np.pad(source, borders, "edge")
         else:

@@ -28,6 +28,7 @@ from ascdist.asc.enums import PaddingMode
 from ascdist.asc.tensor import BaseTensor
 from ascdist.errors import Unsupported
 from ascdist.hardware.memory import Space
+from ascdist.isa.copy import ReadCache
 from ascdist.machine.core import current_core
 
 _NO_PADDING = DataCopyPadParams()
@@ -69,8 +70,8 @@ def _data_copy(
         case DataCopyCO12DstParams() as params, None:
             copy_result(dst, src, params)
         case NdDmaParams() as params, (None | NdDmaConfig()) as config:
-            border = (bits_of(params.constant_value, dst.dtype),)
-            move(name, layouts.multidimensional, dst, src, (params.loop_info, config or NdDmaConfig()), border)
+            scalars = bits_of(params.constant_value, dst.dtype), current_core().local(Dma).read_cache
+            move(name, layouts.multidimensional, dst, src, (params.loop_info, config or NdDmaConfig()), scalars)
         case [*stored], [*taken]:
             slices = _with_shape(dst, stored, dim_value), _with_shape(src, taken, dim_value)
             move(name, layouts.sliced, dst, src, slices)
@@ -125,4 +126,5 @@ def data_copy_pad(
 
 
 def nd_dma_dci() -> None:
-    """Discards the cache that `NdDmaParams` copies read through. The model has none: they always see GM itself."""
+    """Discards the cache that `NdDmaParams` copies read through."""
+    current_core().local(Dma).read_cache = ReadCache()

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from ascdist.asc.copy_rules import MOST_BURSTS, UINT8, UINT16, UINT32, Params
+from ascdist.asc.copy_rules import MOST_BURSTS, UINT16, UINT32, Params
 from ascdist.asc.dtypes import DataType
 from ascdist.asc.enums import BlockMode, DeqScale, pad_t
 
@@ -167,7 +167,6 @@ class NdDmaConfig(Params, frozen=True):
     """A border that is set here applies to every dimension."""
 
     UNSET_PAD: ClassVar = UINT16
-    MOST_PAD: ClassVar = UINT8
 
     is_nearest_value_mode: bool = False
     loop_lp_size: int = UINT16

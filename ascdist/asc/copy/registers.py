@@ -35,9 +35,13 @@ def set_atomic_type(dtype: DataType) -> None:
     _set_mode(atomic_type=dtype)
 
 
+def set_atomic_operation(operation: str) -> None:
+    _set_mode(atomic_operation=operation)
+
+
 def _set_atomic(operation: str, dtype: DataType) -> None:
     set_atomic_type(dtype)
-    _set_mode(atomic_operation=operation)
+    set_atomic_operation(operation)
 
 
 def set_atomic_add(dtype: DataType) -> None:
@@ -54,7 +58,7 @@ def set_atomic_min(dtype: DataType) -> None:
 
 
 def set_atomic_none() -> None:
-    _set_mode(atomic_operation="")
+    set_atomic_operation("")
 
 
 disable_dma_atomic = set_atomic_none

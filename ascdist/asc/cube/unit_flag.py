@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 from ascdist.asc.copy_rules import illegal
+from ascdist.asc.lifetime import at_kernel_end
+from ascdist.findings import Kind
 from ascdist.hardware.pipes import Pipe
 from ascdist.isa import sync
 from ascdist.isa.copy import ceil_div
@@ -45,6 +47,7 @@ class UnitFlags:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._mmad, self._fixpipe = _Side(Pipe.M, UNIT_FULL, 0), _Side(Pipe.FIX, UNIT_EMPTY, 1)
+        at_kernel_end(core, self._check_lowered)
 
     @contextmanager
     def around(self, pipe: Pipe, setting: int, address: int, runs: Runs) -> Iterator[None]:
@@ -59,9 +62,20 @@ class UnitFlags:
             self._flip(own, units)
 
     def clear(self) -> None:
-        lowered = self._fixpipe.tickets
-        if raised := [unit for unit, flips in self._mmad.tickets.items() if len(flips) > len(lowered[unit])]:
+        if raised := self._raised():
             self._flip(self._fixpipe, raised)
+
+    def _raised(self) -> list[int]:
+        return [unit for unit, flips in self._mmad.tickets.items() if len(flips) > len(self._fixpipe.tickets[unit])]
+
+    def _check_lowered(self) -> None:
+        if raised := self._raised():
+            self._core.warn(
+                Kind.LEFTOVER_FLAG,
+                f"the kernel ends with unit flags raised over {len(raised) * _UNIT} bytes of L0C, "
+                f"from byte {min(raised) * _UNIT}, where the next kernel's Mmad would wait",
+                "Carry out all that Mmad wrote, with the last Fixpipe's unit flag set to 3.",
+            )
 
     def _wait(self, own: _Side, other: _Side, units: Iterable[int]) -> None:
         ticket = 0

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ascdist import asc
 from ascdist.asc.copy import bursts, registers
 from ascdist.asc.copy.bursts import Bursts, Padding
-from ascdist.asc.copy_rules import Dma, move
+from ascdist.asc.copy_rules import Dma, bits_of, move
 from ascdist.ascendc.bindings.pointers import local_tensor
 from ascdist.errors import Unsupported
 from ascdist.hardware.memory import Space
@@ -15,7 +15,10 @@ from ascdist.hardware.pipes import Arch
 from ascdist.isa.copy import BLOCK, Path
 from ascdist.machine.core import Core, current_core
 
+set_atomic_operation = registers.set_atomic_operation
+
 _PATHS = {"gm2ub": Path(Space.GM, Space.UB), "ub2gm": Path(Space.UB, Space.GM), "gm2l1": Path(Space.GM, Space.L1)}
+_DIMENSIONS = 5
 _ONCE = asc.LoopModeParams(1, 1)
 
 
@@ -25,6 +28,8 @@ class _Registers:
     def __init__(self, _core: Core) -> None:
         self.loops = dict.fromkeys(_PATHS, _ONCE)
         self.fractal_strides = [0, 0, 0, 0]
+        self.element_strides = [(0, 0)] * _DIMENSIONS
+        self.borders = self.border_bits = 0
 
 
 def fields(word: int, *widths: int) -> list[int]:
@@ -123,3 +128,27 @@ def set_loops(path: str, **changes: int) -> None:
     loops = current_core().local(_Registers).loops
     loops[path] = replace(loops[path], **changes)
     registers.set_loops(_PATHS[path], loops[path])
+
+
+def set_element_strides(dimension: int, source: int, destination: int) -> None:
+    current_core().local(_Registers).element_strides[dimension] = source, destination
+
+
+def set_borders(word: int) -> None:
+    current_core().local(_Registers).borders = word
+
+
+def set_border_value(value: Any, dtype: asc.DataType) -> None:
+    current_core().local(_Registers).border_bits = bits_of(value, dtype)
+
+
+def multidimensional(
+    dst: asc.BaseTensor, src: asc.BaseTensor, sizes: tuple[int, ...], left: int, right: int, constant: bool
+) -> None:
+    state, bits = current_core().local(_Registers), asc.DataType(f"uint{dst.dtype.bitwidth}")
+    borders = (left, right, *fields(state.borders, *[8] * 2 * (_DIMENSIONS - 1)))
+    sources, destinations = zip(*state.element_strides, strict=True)
+    info = asc.NdDmaLoopInfo(sources, destinations, sizes, borders[::2], borders[1::2])
+    asc.data_copy(
+        dst.reinterpret_cast(bits), src, asc.NdDmaParams(info, state.border_bits), asc.NdDmaConfig(not constant)
+    )

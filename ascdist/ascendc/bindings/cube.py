@@ -7,8 +7,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from ascdist import asc
-from ascdist.asc.cube import side_buffers
-from ascdist.asc.cube.products import multiply
+from ascdist.asc.cube import products, side_buffers
 from ascdist.asc.cube.registers import registers
 from ascdist.asc.cube.results import store_result
 from ascdist.ascendc.bindings.copies import fields
@@ -18,7 +17,7 @@ from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Arch
 from ascdist.machine.core import current_core
 
-__all__ = ["multiply"]
+multiply = products.multiply
 
 _FACTORS_UNIT = 128
 

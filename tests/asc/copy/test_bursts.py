@@ -247,3 +247,16 @@ def test_a_detour_through_gm_is_said_to_be_unmodelled():
     for chip in CHIPS:
         assert run(kernel, chip, "mix(1,1)", x=blank(8)).verdict != "proved"
     assert run(kernel, "950", "mix(1,1)", x=blank(8)).verdict == "incomplete"
+
+
+@pytest.mark.parametrize(("fill", "expected"), [(asc.init_output, ["same-pipe-hazard"]), (asc.init_global_memory, [])])
+def test_gm_is_filled_to_the_element_and_only_one_call_ends_in_a_barrier(fill, expected):
+    def kernel(y):
+        pipe = asc.TPipe()
+        fill(y[1:], 5001, 2.5)
+        asc.data_copy_pad(y[5001:], asc.pop_stack_buffer(y.dtype), asc.DataCopyExtParams(1, 4))
+        pipe.destroy()
+
+    result = run(kernel, y=blank(5003))
+    assert kinds(result) == expected
+    assert_array_equal(result.tensors["y"], [UNTOUCHED, *[2.5] * 5001, UNTOUCHED])

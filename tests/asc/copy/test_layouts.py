@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ascdist import asc
-from tests.asc.copy.kit import counting, drain, fault, l1, nz, output, ub
+from tests.asc.copy.kit import counting, drain, fault, kinds, l1, nz, output, run, ub
 from tests.asc.copy.test_bursts import UNTOUCHED, blank, into_ub
 
 
@@ -91,3 +91,42 @@ def test_2201_has_no_dn_to_nz():
         asc.data_copy(l1(x.dtype), x, asc.Dn2NzParams(1, 4, 4, 0, 4, 16, 1, 0))
 
     assert "exists on architecture 3510" in fault(kernel, "a2", "cube", x=blank(16)).message
+
+
+@pytest.mark.parametrize(("discards", "expected"), [(True, []), (False, ["cache-hazard"])])
+def test_a_multidimensional_copy_reads_through_a_cache(discards, expected):
+    params = asc.NdDmaParams(asc.NdDmaLoopInfo((1,), (1,), (8,)))
+
+    def kernel(x):
+        asc.data_copy(ub(x.dtype), x, params)
+        drain()
+        asc.data_copy_pad(x[4:], ub(x.dtype), asc.DataCopyExtParams(1, 4))
+        drain()
+        if discards:
+            asc.nd_dma_dci()
+        asc.data_copy(ub(x.dtype), x[2:], params)
+
+    assert kinds(run(kernel, "950", x=counting(16, np.float32))) == expected
+
+
+def test_ub_goes_to_l1_in_fractals_by_way_of_spare_ub():
+    matrix = counting((16, 48), np.float16)
+
+    def kernel(x, y):
+        pipe, buffer = asc.TPipe(), asc.TBuf(asc.TPosition.VECCALC)
+        if asc.ascend_is_aic():
+            asc.cross_core_wait_flag(0, 2, asc.PipeID.PIPE_MTE1)
+            asc.data_copy_l1_to_ub(ub(x.dtype), l1(x.dtype), matrix.size)
+            asc.cross_core_set_flag(1, 2, asc.PipeID.PIPE_MTE1)
+            return
+        pipe.init_buffer(buffer, matrix.nbytes)
+        if first := not asc.get_sub_block_idx():
+            asc.data_copy(buffer.get(x.dtype), x, matrix.size)
+            drain()
+            asc.data_copy(l1(x.dtype), buffer.get(x.dtype), asc.Nd2NzParams(1, 16, 48, 0, 48, 16, 1, 0))
+        asc.cross_core_set_flag(0, 2, asc.PipeID.PIPE_MTE3)
+        asc.cross_core_wait_flag(1, 2, asc.PipeID.PIPE_MTE3)
+        if first:
+            asc.data_copy(y, ub(x.dtype), matrix.size)
+
+    assert_array_equal(output(kernel, "950", "mix(1,2)", x=matrix, y=blank(matrix.size, np.float16)), nz(matrix))

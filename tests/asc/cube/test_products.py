@@ -190,7 +190,11 @@ class TestUnitFlag:
         assert "deadlock" in kinds(self.run(*steps.split()))
 
     def test_a_fixpipe_that_ignores_it_races(self):
-        assert kinds(self.run("m3", "f0")) == ["race"]
+        assert kinds(self.run("m3", "f0")) == ["race", "leftover-flag"]
 
     def test_a_wait_for_several_later_flips_is_not_proved(self):
         assert self.run("m3", "m2", "l3", "r3").verdict != "proved"
+
+    def test_flags_that_stay_raised_are_a_warning(self):
+        result = self.run("m3", "l3")
+        assert (result.verdict, kinds(result)) == ("passed", ["leftover-flag"])
