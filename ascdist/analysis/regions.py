@@ -33,7 +33,7 @@ class Regions:
         self.trace = trace
         self.accesses = [access for step in trace.steps for access in step.op.accesses]
         counts = np.array([len(step.op.accesses) for step in trace.steps], np.int64)
-        work = np.flatnonzero(counts.astype(np.int8)[trace.code])
+        work = np.flatnonzero(counts.astype(np.bool_)[trace.code])
         codes = trace.code[work]
         owner, kind = expand(starts_of(counts)[codes], counts[codes])
         self.instruction, self.kind = work[owner].astype(np.int32), kind.astype(np.int32)

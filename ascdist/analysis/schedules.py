@@ -89,7 +89,7 @@ class Schedules:
 
     def _cover_other_orders(self, group: Group, walk: Walk, first: Order) -> None:
         loosest = Shadow(self._memory, self._polls)
-        is_safe = is_safe_at_bounds(group, self._links, loosest)
+        is_safe = is_safe_at_bounds(walk, self._links, loosest)
         known = self.shadow.clashes.keys()
         if is_safe and loosest.clashes.keys() <= known and loosest.contended.keys() <= self.shadow.contended.keys():
             return

@@ -115,11 +115,13 @@ def other_orders(group: Group, first: Order, cover: Callable[[Order], bool]) -> 
     return True
 
 
-def is_safe_at_bounds(group: Group, links: Links, memory: MemoryObserver) -> bool:
-    """Whether no order can overflow or hang. The caller then asks `memory` whether any can race.
+def is_safe_at_bounds(first: Walk, links: Links, memory: MemoryObserver) -> bool:
+    """Whether no order can overflow, hang or have a conflict that the first lacks.
 
-    Each wait at its earliest rank orders least; each at its latest needs most.
+    The caller then asks `memory` whether any can race. Each wait at its earliest rank orders least;
+    each at its latest needs most.
     """
+    group = first.group
 
     def run(observer: MemoryObserver | None, ranks: list[dict[int, int]] | None = None) -> Walk:
         walk = Walk(group, links, observer, shared=BoundedOrder)
@@ -129,6 +131,8 @@ def is_safe_at_bounds(group: Group, links: Links, memory: MemoryObserver) -> boo
 
     earliest = settle(group, run, memory)
     if not earliest.is_finished or earliest.seen.overflows or earliest.unordered_slots:
+        return False
+    if earliest.seen.conflicts.keys() - first.seen.conflicts.keys():
         return False
     return run(None, [counter.latest_ranks() for counter in _bounded(earliest)]).is_finished
 
