@@ -44,7 +44,7 @@ class GroupBarrier:
 
     def _await_all(self, side: int, turn: int) -> None:
         for index in range(self._sizes[side] if turn else 0):
-            self._core.issue(sync.slot_wait(1, _LIBRARY), (self._slot(side, index), turn))
+            self._core.issue(sync.slot_wait(0, _LIBRARY), (self._slot(side, index), turn))
 
     def _post(self, side: int, index: int) -> None:
         if index >= self._sizes[side]:
