@@ -10,6 +10,7 @@ import numpy as np
 
 from ascdist.analysis.feeds import Clock, Feed, stamped
 from ascdist.analysis.lanes import Group, Lane
+from ascdist.analysis.links import Links
 from ascdist.analysis.trace import Core
 from ascdist.analysis.wiring import Counter, Sender
 from ascdist.hardware.flags import COUNTER_LIMIT, Route
@@ -26,8 +27,6 @@ class Overflow(NamedTuple):
     increment: int
     """Which one, from 1, can make it 16."""
     set: int
-    winners: int
-    """How many competing waits the walk had ordered by then."""
 
 
 class Conflict(NamedTuple):
@@ -41,6 +40,7 @@ class Conflict(NamedTuple):
 @dataclass
 class Observations:
     group: Group
+    links: Links
     overflows: dict[Counter, Overflow] = field(default_factory=dict)
     conflicts: dict[object, Conflict] = field(default_factory=dict)
     winners: list[int] = field(default_factory=list)
@@ -76,7 +76,7 @@ class CounterState:
             increment = Increment(self.feed.take(), increment.sets)
         self.count += 1
         if self.count > COUNTER_LIMIT and not self.knows(increment.clock, self.count - COUNTER_LIMIT):
-            overflow = Overflow(self.counter, self.count, increment.sets[-1], len(self._seen.winners))
+            overflow = Overflow(self.counter, self.count, increment.sets[-1])
             self._seen.overflows.setdefault(self.counter, overflow)
         if self._seen.causes is not None:
             self._seen.increments.append((self.counter, increment.sets))

@@ -48,5 +48,6 @@ class Feed:
     def take(self) -> Clock:
         heads = self._rows[self._heads, self._columns]
         self._heads[heads.argmin(axis=0), self._columns] += 1
-        self._last = np.maximum(self._last, heads.min(axis=0))
-        return self._last
+        clock: Clock = np.maximum(self._last, heads.min(axis=0))
+        self._last = clock
+        return clock

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from ascdist.analysis.counters import Overflow
-from ascdist.analysis.sites import counter_of, hold, in_order_of, site_of, warning
+from ascdist.analysis.sites import site_of, warning
 from ascdist.analysis.walk import Walk
+from ascdist.analysis.wiring import wire_of
+from ascdist.analysis.witnesses import bring_about
 from ascdist.findings import Finding, Kind, Severity
 from ascdist.hardware.flags import COUNTER_LIMIT
 from ascdist.hardware.pipes import QUEUE_DEPTH
@@ -69,13 +71,10 @@ def _overflow(walk: Walk, overflow: Overflow) -> Finding:
     sites = [site_of(trace, overflow.set, f"increment {overflow.increment} of {counter} on {counter.core.name}")]
     witness = []
     if consumed < len(waits):
-        own = [wait for wait in walk.seen.winners if counter_of(trace, wait) == counter]
+        own = [wait for wait in walk.seen.winners if wire_of(trace.core(wait), trace.step(wait).op) == counter]
         late = own[consumed] if consumed < len(own) else waits[consumed]
         sites.append(site_of(trace, late, f"wait {consumed + 1}, which need not have run by then"))
-        witness = [hold(trace, late, "wait")]
-        if walk.seen.contested:
-            losers = set(own[consumed:])
-            witness = in_order_of(walk.group, [w for w in walk.seen.winners[: overflow.winners] if w not in losers])
+        witness = bring_about(walk.seen, {late: "wait"})
     return Finding(
         kind=Kind.COUNTER_OVERFLOW,
         severity=Severity.ERROR,

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ascdist.analysis.shadow import Clash, Hazard, Memory
-from ascdist.analysis.sites import describe_bytes, hold, in_order_of, names_of, site_of
+from ascdist.analysis.sites import describe_bytes, names_of, site_of
 from ascdist.analysis.trace import NEVER
+from ascdist.analysis.witnesses import bring_about, seat_both
 from ascdist.findings import Delay, Finding, Kind, Severity
 from ascdist.record import Use
 
@@ -62,7 +63,7 @@ class RaceReporter:
         self._regions, self._trace = memory.regions, memory.trace
 
     def finding(self, clash: Clash) -> Finding:
-        regions, trace, seen = self._regions, self._trace, clash.seen
+        regions, trace = self._regions, self._trace
         first, second = self._intended_order(clash)
         numbers = regions.instruction.item(first), regions.instruction.item(second)
         shared = np.intersect1d(
@@ -77,7 +78,6 @@ class RaceReporter:
         words = {"a": a, "b": b, "bytes": place, "core": sites[1].core, "pipe": sites[1].pipe}
         words["dependence"] = " after ".join("read" if use is Use.READ else "write" for use in reversed(uses))
         kind, message, fix = _TEXTS.get(clash.hazard) or (Kind.RACE, _RACE, self._race_fix(*numbers))
-        holds = self._holds(clash.hazard, *numbers) if clash.hazard.is_error else []
         return Finding(
             kind=kind,
             severity=Severity.ERROR if clash.hazard.is_error else Severity.WARNING,
@@ -85,9 +85,7 @@ class RaceReporter:
             message=message.format_map(words),
             fix=fix if clash.hazard is Hazard.RACE else fix.format_map(words),
             sites=sites,
-            witness=in_order_of(seen.group, seen.winners[: clash.decided], holds)
-            if seen.contested and holds
-            else holds,
+            witness=self._witness(clash, *numbers),
             cores=names_of(clash.cores),
             count=clash.count,
         )
@@ -119,20 +117,23 @@ class RaceReporter:
         on_cell = np.isin(regions.region[own], regions.pair_region[regions.pair_cell == clash.cell])
         return bool((on_cell & (regions.use[own] != Use.READ.value)).any())
 
-    def _holds(self, hazard: Hazard, first: int, second: int) -> list[Delay]:
-        trace, windows = self._trace, self._memory.windows
-        if trace.core(first).is_host or trace.core(second).is_host:
+    def _witness(self, clash: Clash, first: int, second: int) -> list[Delay]:
+        cores = self._trace.core(second), self._trace.core(first)
+        if not clash.hazard.is_error or any(core.is_host for core in cores):
             return []
+        return seat_both(*cores) + bring_about(clash.seen, self._held(clash.hazard, first, second))
+
+    def _held(self, hazard: Hazard, first: int, second: int) -> dict[int, str]:
         if hazard is Hazard.SAME_PIPE:
-            return [hold(trace, first, "complete")]
+            return {first: "complete"}
         if hazard is Hazard.STALE_LINE:
-            return [hold(trace, first)]
+            return {first: "instruction"}
         if hazard is Hazard.RACE:
-            return [hold(trace, second), hold(trace, first)]
+            return dict.fromkeys((second, first), "instruction")
         # A store reaches GM with its write-back, which must come last to do harm.
-        last_first = sorted((second, first), key=lambda number: number in windows.end)
-        effects = [windows.end.get(number, number) for number in last_first]
-        return [hold(trace, number) for number in effects[hazard is Hazard.DIRTY_LINE :] if number != NEVER]
+        ends = self._memory.windows.end
+        effects = [ends.get(number, number) for number in sorted((second, first), key=ends.__contains__)]
+        return {number: "instruction" for number in effects[hazard is Hazard.DIRTY_LINE :] if number != NEVER}
 
     def _race_fix(self, first: int, second: int) -> str:
         one, other = self._trace.core(first), self._trace.core(second)

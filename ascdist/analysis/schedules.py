@@ -11,9 +11,10 @@ from ascdist.analysis.lanes import Group
 from ascdist.analysis.links import Links, can_poll
 from ascdist.analysis.search import Order, is_safe_at_bounds, other_orders, walk_in_order
 from ascdist.analysis.shadow import Clash, Hazard, Memory, Shadow
-from ascdist.analysis.sites import in_order_of, reason_at
+from ascdist.analysis.sites import reason_at
 from ascdist.analysis.walk import Walk
 from ascdist.analysis.wiring import Wiring
+from ascdist.analysis.witnesses import bring_about
 from ascdist.findings import Delay, Finding, Reason
 from ascdist.record import Step
 
@@ -83,7 +84,7 @@ class Schedules:
         if (lines := frozenset(self._trace.step(number).stack for number in stops.values())) not in self._hung_at:
             self._hung_at.add(lines)
             for finding in Hang(self._wiring, stops).findings():
-                finding.witness = in_order_of(walk.group, walk.seen.winners)
+                finding.witness = bring_about(walk.seen, {})
                 self.hangs.append(finding)
         return True
 
@@ -113,7 +114,8 @@ class Schedules:
         def matches_run(walk: Walk) -> bool:
             if any(lane.queue[0][0] < lane.limit for lane in walk.blocked):
                 return False
-            self.hang_witness += in_order_of(walk.group, walk.seen.winners)
+            walk.seen.contested = True
+            self.hang_witness += bring_about(walk.seen, {})
             return True
 
         if not matches_run(walk):

@@ -50,8 +50,6 @@ class Clash:
     later: int
     cell: int
     seen: Observations
-    decided: int
-    """How many of the walk's competing waits had won by then."""
     cores: dict[Core, None]
     count: int = 0
     observed: bool = False
@@ -310,8 +308,7 @@ class Shadow:
         spans_cores = trace.core_of.item(old[3]) != trace.core_of.item(entry[3])
         codes = hazard, spans_cores, trace.code.item(old[3]), trace.code.item(entry[3])
         if (clash := self._by_steps.get(codes)) is None:
-            seen = self._walk.seen
-            fresh = Clash(hazard, spans_cores, old[4], entry[4], cell, seen, len(seen.winners), {})
+            fresh = Clash(hazard, spans_cores, old[4], entry[4], cell, self._walk.seen, {})
             places = frozenset(trace.steps[code].stack for code in codes[2:])
             clash = self._by_steps[codes] = self.clashes.setdefault((hazard, spans_cores, places), fresh)
         self.errors += hazard.is_error

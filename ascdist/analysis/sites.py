@@ -1,16 +1,13 @@
-"""Turns instructions into what a report shows: sites, buffer names and the holds of a witness."""
+"""Turns instructions into what a report shows: sites, reasons and the names of buffers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from ascdist.analysis.lanes import Group
 from ascdist.analysis.regions import LOCAL_START, Regions
 from ascdist.analysis.trace import Core, Trace
-from ascdist.analysis.wiring import Counter, wire_of
-from ascdist.findings import Delay, Finding, Kind, Reason, Severity, Site
+from ascdist.findings import Finding, Kind, Reason, Severity, Site
 from ascdist.hardware.dispatch import physical_name
-from ascdist.matching import selects_step
 from ascdist.source import argument_name, assigned_name
 
 
@@ -67,35 +64,3 @@ def describe_bytes(regions: Regions, start: int, end: int, accesses: Iterable[in
         if not step.op.library and (name := argument_name(step.frame, regions.access(index).operand)):
             return f"`{name}` ({span})"
     return span
-
-
-def hold(trace: Trace, number: int, at: str = "instruction") -> Delay:
-    """The rule that holds just this instruction until nothing else can move."""
-    core, step = trace.core(number), trace.step(number)
-    fields = {"core": core.name, "pipe": step.op.pipe.name, "at": at, "launch": core.launch.number, "until": "idle"}
-    if step.stack:
-        fields |= {"file": step.frame.file, "line": step.frame.line}
-    rule = Delay(**fields)  # type: ignore[arg-type]
-    selected = np.array([selects_step(rule, other) for other in core.record.steps])
-    nth = int(np.count_nonzero(selected[core.record.program[: number - core.first + 1]]))
-    return Delay(nth=nth, **fields)  # type: ignore[arg-type]
-
-
-def in_order_of(group: Group, winners: Sequence[int], then: Sequence[Delay] = ()) -> list[Delay]:
-    """Makes competing waits win in this order, and keeps their rivals back until the holds of `then` have let go."""
-    trace, won = group.wiring.trace, set(winners)
-    rivals = []
-    for counter, pipes in group.wait_pipes.items():
-        waits = group.wiring.uses(counter)
-        for pipe in sorted(pipes) if len(pipes) > 1 else ():
-            rivals += [wait for wait in waits[trace.pipe[waits] == pipe.value].tolist() if wait not in won][:1]
-    holds = (
-        [hold(trace, wait, "wait") for wait in winners] + list(then) + [hold(trace, wait, "wait") for wait in rivals]
-    )
-    return list(dict.fromkeys(holds))
-
-
-def counter_of(trace: Trace, wait: int) -> Counter:
-    counter = wire_of(trace.core(wait), trace.step(wait).op)
-    assert type(counter) is Counter
-    return counter

@@ -12,9 +12,10 @@ from ascdist.analysis.links import Links
 from ascdist.analysis.sites import reason_at, site_of, warning
 from ascdist.analysis.trace import Trace
 from ascdist.analysis.wiring import Wiring
+from ascdist.analysis.witnesses import hold_block
 from ascdist.findings import Delay, Finding, Kind, Reason, Severity, Site
 from ascdist.hardware.dispatch import capacity
-from ascdist.hardware.pipes import Role, core_name
+from ascdist.hardware.pipes import Role
 from ascdist.phrases import counted
 from ascdist.record import HostStep, Launch
 
@@ -202,10 +203,4 @@ def _holding(launch: Launch, started: int) -> str:
 def _witness(started: dict[Launch, int]) -> list[Delay]:
     """Lets the launches take their shares one after another, and holds each one's next block."""
     launches = sorted(started, key=lambda launch: not launch.kernel_type.takes_group)
-    return [
-        Delay(launch=launch.number, core=core_name(block, launch.kernel_type.roles[0]), at="dispatch", until="idle")
-        for launch, block in [
-            *((launch, 0) for launch in launches),
-            *((launch, started[launch]) for launch in launches),
-        ]
-    ]
+    return [hold_block(launch, 0) for launch in launches] + [hold_block(each, started[each]) for each in launches]

@@ -68,13 +68,13 @@ class Trace:
 
         interned: dict[Step, int] = {}
         local_steps = [interned.setdefault(step, len(interned)) for core in self.cores for step in core.record.steps]
-        self.steps = list(interned)
+        self.steps: list[Step] = list(interned)
         lengths = [core.end - core.first for core in self.cores]
         self.core_of = np.repeat(np.arange(len(self.cores), dtype=np.int32), lengths)
         table_starts = starts_of(np.array([len(core.record.steps) for core in self.cores], np.int64))
         self.local_code = self._joined("packed_program", np.int32) + table_starts[:-1].astype(np.int32)[self.core_of]
         """Indexes the cores' step tables, laid end to end."""
-        self.code = np.array(local_steps, np.int32)[self.local_code]
+        self.code: NDArray[np.int32] = np.array(local_steps, np.int32)[self.local_code]
         self.operands = self._joined("packed_operands", np.int64)
         self.operand_at = starts_of(self.per_instruction([step.op.operands for step in self.steps]))
 
@@ -89,7 +89,8 @@ class Trace:
         return operands
 
     def per_instruction(self, per_step: Sequence[int]) -> NDArray[np.int8]:
-        return np.array(per_step, np.int8)[self.code]
+        values: NDArray[np.int8] = np.array(per_step, np.int8)[self.code]
+        return values
 
     def where(self, per_step: Sequence[bool]) -> Numbers:
         """The instructions whose steps are marked."""
@@ -149,7 +150,7 @@ class Trace:
         return core
 
     def _joined(self, name: str, dtype: type[np.int32 | np.int64]) -> Numbers:
-        return np.frombuffer(b"".join([getattr(core.record, name) for core in self.cores]), dtype)  # type: ignore[return-value]
+        return np.frombuffer(b"".join([getattr(core.record, name) for core in self.cores]), dtype)
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,7 +67,7 @@ class Walk:
         trace_causes: bool = False,
     ) -> None:
         self.group, self.trace = group, group.wiring.trace
-        self.seen = Observations(group, causes={} if trace_causes else None)
+        self.seen = Observations(group, links, causes={} if trace_causes else None)
         self.order = array("i")
         self.too_deep: int | None = None
         """An instruction that had to wait behind a full queue before anything could move."""
