@@ -6,6 +6,7 @@ from typing import Any as _Any
 
 from ascdist.asc import unmodelled as _unmodelled
 from ascdist.asc.constants import *
+from ascdist.asc.control import *
 from ascdist.asc.copy import *
 from ascdist.asc.cube import *
 from ascdist.asc.dtypes import *

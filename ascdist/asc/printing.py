@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ascdist.asc import dtypes
 from ascdist.asc.issuing import require_buffer
 from ascdist.asc.tensor import BaseTensor, ShapeInfo, get_shape_size
-from ascdist.errors import Unsupported
 from ascdist.hardware.pipes import Pipe
 from ascdist.isa import sync
 from ascdist.isa.instruction import View, work
@@ -30,16 +30,17 @@ def dump_tensor(tensor: BaseTensor, desc: int, dump_size: int, shape_info: Shape
     """As on a device, a dump first drains every pipe, and so can hide a race. Its own read is not analysed."""
     core = current_core()
     require_buffer("dump_tensor", tensor)
-    if tensor.dtype.bitwidth % 8:
-        raise Unsupported(f"uses `dump_tensor` on {tensor.dtype}, which is not modelled")
+    shown, count = tensor.dtype, index(dump_size)
+    if shown.bitwidth % 8 or shown is dtypes.hifloat8:  # NumPy has no such values, so their bytes are shown.
+        shown, count = dtypes.uint8, count * shown.bitwidth // 8
     core.issue(sync.barrier(Pipe.ALL, "DumpTensor"))
-    view = View(tensor.space, Use.READ, 0, tensor.dtype.numpy, (index(dump_size),), alignment=1)
+    view = View(tensor.space, Use.READ, 0, shown.numpy, (count,), alignment=1)
     read = core.memory.prepare(work("dump_tensor", Pipe.S, (view,), np.copy))
     core.memory.check(read, (tensor.address,))
     values = core.memory.run(read, (tensor.address,), (), 0)
     if shape_info is not None and get_shape_size(shape_info) == values.size:
         values = values.reshape(shape_info.dimensions)
-    print(f"DumpTensor: desc={desc}, core={core.name}, data_type={tensor.dtype}, position={tensor.space.name}")
+    print(f"DumpTensor: desc={desc}, core={core.name}, data_type={shown}, position={tensor.space.name}")
     print(values.tolist())
 
 

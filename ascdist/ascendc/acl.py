@@ -36,7 +36,9 @@ class Host(KernelNotes):
         self._build, self._device = build, device
         self._handles = count(1)
         self._streams = {0: DEFAULT_STREAM}
-        self._events: dict[int, StreamEvent] = {}
+        self._events: dict[int, StreamEvent | None] = {}
+        self._blocking_events: set[int] = set()
+        """On these, a stream that waits before the event is recorded blocks; on the others it goes on."""
         self._names: set[str] = {HOST, DEFAULT_STREAM}
         self._downloads: list[range] = []
         """The host bytes that queued copies are yet to write."""
@@ -125,12 +127,16 @@ class Host(KernelNotes):
         self._device.synchronize(None if stream is None else self._lane(stream))
         return SUCCESS
 
-    def create_event(self) -> int:
-        self._events[handle := next(self._handles)] = {}
+    def create_event(self, blocks_until_recorded: bool) -> int:
+        self._events[handle := next(self._handles)] = None
+        if blocks_until_recorded:
+            self._blocking_events.add(handle)
         return handle
 
     def destroy_event(self, event: int) -> int:
-        return INVALID_PARAMETER if self._events.pop(event, None) is None else SUCCESS
+        self._event(event)
+        del self._events[event]
+        return SUCCESS
 
     def record_event(self, event: int, stream: int) -> int:
         self._event(event)
@@ -139,11 +145,13 @@ class Host(KernelNotes):
 
     def reset_event(self, event: int) -> int:
         self._event(event)
-        self._events[event] = {}
+        self._events[event] = None
         return SUCCESS
 
     def wait_event(self, event: int, stream: int | None) -> int:
-        self._device.wait_event(self._lane(stream), self._event(event))
+        if (recorded := self._event(event)) is None and stream is not None and event in self._blocking_events:
+            raise Unsupported("makes a stream wait for an event that is yet to be recorded, which is not modelled")
+        self._device.wait_event(self._lane(stream), recorded or {})
         return SUCCESS
 
     def exits(self, status: int) -> None:
@@ -169,7 +177,7 @@ class Host(KernelNotes):
             _refuse("this call is given a stream that was never created, or is destroyed")
         return HOST if stream is None else self._streams[stream]
 
-    def _event(self, event: int) -> StreamEvent:
+    def _event(self, event: int) -> StreamEvent | None:
         if event not in self._events:
             _refuse("this call is given an event that was never created, or is destroyed")
         return self._events[event]

@@ -69,7 +69,10 @@ def _unit(source: str, definitions: str, main: str = "") -> str:
 def _recipe() -> str:
     """The code that turns preprocessed text into a build."""
     return digest(
-        *(Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("build", "rewrite", "tokens", "symbols"))
+        *(
+            Path(__file__).with_name(f"{name}.py").read_bytes()
+            for name in ("build", "rewrite", "specialisations", "tokens", "symbols")
+        )
     )
 
 

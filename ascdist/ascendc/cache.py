@@ -13,7 +13,8 @@ from ascdist.errors import InputError
 
 _BUDGET_BYTES = 2 << 30
 _IN_USE_SECONDS = 3600
-_DONE = "done"
+_KEY_LENGTH = 32
+_DONE, _LOCK = "done", "lock"
 
 
 def cache_root() -> Path:
@@ -27,7 +28,7 @@ def digest(*parts: str | bytes) -> str:
     for part in parts:
         data = part.encode(errors="surrogateescape") if isinstance(part, str) else part
         hasher.update(len(data).to_bytes(8, "little") + data)
-    return hasher.hexdigest()[:32]
+    return hasher.hexdigest()[:_KEY_LENGTH]
 
 
 def cached(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
@@ -39,7 +40,7 @@ def cached(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
     try:
         cache_root().mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(exist_ok=True)
-        lock = (folder / "lock").open("w")
+        lock = (folder / _LOCK).open("w")
     except OSError as error:
         raise InputError(f"cannot write the build cache ({error}); set ASCDIST_CACHE to another folder") from error
     with lock:
@@ -53,13 +54,17 @@ def cached(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
 
 def _trim() -> None:
     """Past the budget, removes what was used longest ago."""
+    idle_since = time.time() - _IN_USE_SECONDS
     entries = []
-    for marker in cache_root().glob(f"*-{'[0-9a-f]' * 32}/{_DONE}"):
+    for folder in cache_root().glob(f"*-{'[0-9a-f]' * _KEY_LENGTH}"):
         with suppress(OSError, ValueError):  # Another process may be writing or removing it.
-            entries.append((marker.stat().st_mtime, int(marker.read_text()), marker))
+            if (marker := folder / _DONE).exists():
+                entries.append((marker.stat().st_mtime, int(marker.read_text()), folder))
+            elif (folder / _LOCK).stat().st_mtime < idle_since:
+                shutil.rmtree(folder)  # Its build failed.
     total = 0
-    for used, size, marker in sorted(entries, reverse=True):
+    for used, size, folder in sorted(entries, reverse=True):
         total += size
-        if total > _BUDGET_BYTES and used < time.time() - _IN_USE_SECONDS:
-            marker.unlink(missing_ok=True)
-            shutil.rmtree(marker.parent, ignore_errors=True)
+        if total > _BUDGET_BYTES and used < idle_since:
+            (folder / _DONE).unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)

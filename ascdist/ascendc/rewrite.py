@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from ascdist.ascendc.specialisations import constrained_overloads
 from ascdist.ascendc.tokens import Token, closing, split_at_commas, tokenize
 from ascdist.hardware.kernel_types import KernelType, find_kernel_type
 from ascdist.hardware.memory import Space
@@ -19,6 +20,7 @@ _LOCAL_SPACES = {
     "__fbuf__": Space.FB,
 }
 _ERASED = {"__gm__", "__vector__", "__cube__", "__kfc_workspace__", "__restrict__", "__restrict"}
+_PLACES = {"[aicore]", "[host, aicore]", "[host,aicore]"}
 _WITH_ARGUMENTS = {"__mix__", "__schedmode__", "KERNEL_TASK_TYPE_DEFAULT"}
 _QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "typename"}
 _QUALIFIERS |= _ERASED | _LOCAL_SPACES.keys()
@@ -56,7 +58,7 @@ def rewrite(preprocessed: str) -> Rewritten:
 class _Rewriter:
     def __init__(self, text: str) -> None:
         self._text, self._tokens = text, tokenize(text)
-        self._replaced: dict[int, str] = {}
+        self._replaced = constrained_overloads(self._tokens)
         self._appended: dict[int, str] = {}
         self._heads: dict[str, _Head] = {}
         self._kernel_types: set[KernelType | None] = set()
@@ -71,6 +73,8 @@ class _Rewriter:
                 self._erase(position, closing(self._tokens, position + 1))
             elif token.text in _LOCAL_SPACES:
                 self._local_qualifier(position)
+            elif token.text == "[" and self._spelling(position, closing(self._tokens, position) + 1) in _PLACES:
+                self._erase(position, closing(self._tokens, position))
             elif token.text == "__global__":
                 self._kernel(position)
             elif token.text == "<<<" and self._word(position - 1) != "operator":

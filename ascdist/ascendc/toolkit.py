@@ -17,7 +17,7 @@ _OLDEST_GCC = 12
 
 # -O0 keeps every access and every frame. Never -fpermissive: it drops calls silently.
 _FLAGS = (
-    "-std=gnu++17 -fconcepts -O0 -g1 -w -fPIC -fno-omit-frame-pointer -fno-gnu-unique -fvisibility=hidden "
+    "-std=gnu++17 -fconcepts -O0 -g1 -w -Wno-narrowing -fPIC -fno-omit-frame-pointer -fno-gnu-unique -fvisibility=hidden "
     "-ffunction-sections -fdata-sections -fno-stack-protector -fstack-clash-protection -U_FORTIFY_SOURCE "
     "-fsanitize=thread --param=tsan-instrument-func-entry-exit=0 -U__SANITIZE_THREAD__ -fno-builtin-printf "
     "-fdiagnostics-color=never -ftrack-macro-expansion=0 -pipe"

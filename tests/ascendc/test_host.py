@@ -73,6 +73,7 @@ def test_a_kernel_cannot_use_the_hosts_memory(run_program, line_of):
     assert (finding.kind, finding.sites[0].line) == ("kernel-error", line_of("host.asc", "update"))
 
 
-def test_a_host_that_spins_is_stopped(run_program, line_of):
-    result = run_program("host.asc", "spin", limits={"silent_seconds": 0.1})
-    assert (result.verdict, result.unproved[0].line) == ("incomplete", line_of("host.asc", "spin"))
+@pytest.mark.parametrize("case", ["spin", "early-wait"])
+def test_a_host_that_cannot_be_followed_is_incomplete(run_program, line_of, case):
+    result = run_program("host.asc", case, limits={"silent_seconds": 0.1})
+    assert (result.verdict, result.unproved[0].line) == ("incomplete", line_of("host.asc", case))

@@ -54,7 +54,7 @@ def test_a_race_names_both_lines_and_its_witness_makes_it_happen(rotate, line_of
 
 def test_the_two_apis_count_blocks_differently(run_kernel):
     out = run_kernel("sync.asc:indices", {"out": np.zeros((4, 8), np.int64)}, blocks=2).check().tensors["out"]
-    assert out.tolist() == [[n, n % 2, 2, n // 2, n // 2, 2, 3 + 3, 2] for n in range(4)]
+    assert out.tolist() == [[n, n % 2, 2, n // 2, n // 2, 2, 3 + 3, 2 + 2] for n in range(4)]
 
 
 def test_the_bundled_examples():
