@@ -8,8 +8,14 @@ from functools import lru_cache
 from types import CodeType, ModuleType
 from typing import Any
 
+from ascdist.errors import CoreStop
+
 CUBE_ONLY = ContextVar("CUBE_ONLY", default=False)
 """The running kernel's `matmul_cube_only` option."""
+
+
+class KernelReturns(CoreStop):
+    """The `return` inside `register_matmul`, on a core that has no part in the rest of the kernel."""
 
 
 def rewrite_loops(function: Callable[..., Any]) -> None:
