@@ -27,6 +27,7 @@ EXPECTED = {
         X[:128:4],
     ],
     "converting": [np.ceil(A), np.floor(A), np.floor(A)],
+    "wide": [2 * np.floor(A), np.floor(A) - (A < 0), A < 0],
     "c_calls": [np.where((B[0] > A) & (np.arange(64) < 50), A, 7), 4 * np.trunc(A[:9])],
 }
 

@@ -53,7 +53,8 @@ def test_each_family(run_kernel, family, chip):
 
 def test_the_c_api(run_kernel):
     result = run_kernel("vector.asc:c_calls", {"x": X, "z": np.zeros((8, 64), np.float32), "waits": 1})
-    assert_rows(result, [A - B, 2 * (A - B), np.floor([A[:8], B[:8]]), X.reshape(4, 64).max(axis=1)])
+    rows = [A - B, 2 * (A - B), np.floor([A[:8], B[:8]]), X.reshape(4, 64).max(axis=1)]
+    assert_rows(result, [*rows, np.abs(A), [A.sum(), B.sum()]])
 
 
 def test_nothing_orders_two_calls_of_the_c_api(run_kernel, line_of):

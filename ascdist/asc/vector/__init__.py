@@ -1,7 +1,19 @@
 """The vector API."""
 
-from ascdist.asc.vector import adv, arithmetic, params, rearranging, reductions, scalars, selection, sorting, unit
+from ascdist.asc.vector import (
+    adv,
+    arithmetic,
+    conversions,
+    params,
+    rearranging,
+    reductions,
+    scalars,
+    selection,
+    sorting,
+    unit,
+)
 from ascdist.asc.vector.arithmetic import *  # noqa: F403
+from ascdist.asc.vector.conversions import *  # noqa: F403
 from ascdist.asc.vector.params import *  # noqa: F403
 from ascdist.asc.vector.rearranging import *  # noqa: F403
 from ascdist.asc.vector.reductions import *  # noqa: F403
@@ -12,6 +24,7 @@ from ascdist.asc.vector.unit import *  # noqa: F403
 
 __all__ = ["adv"]
 __all__ += arithmetic.__all__
+__all__ += conversions.__all__
 __all__ += params.__all__
 __all__ += rearranging.__all__
 __all__ += reductions.__all__

@@ -3,10 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from ascdist.asc.dtypes import DataType, float16, int16, int32, uint64
-from ascdist.asc.enums import RoundMode
+from ascdist.asc.dtypes import DataType
 from ascdist.asc.issuing import issue_on
 from ascdist.asc.tensor import BaseTensor, LocalTensor
 from ascdist.asc.vector.params import (
@@ -14,27 +11,24 @@ from ascdist.asc.vector.params import (
     BrcbRepeatParams,
     CopyRepeatParams,
     RepeatParams,
+    Strides,
     UnaryRepeatParams,
-    VdeqInfo,
 )
-from ascdist.asc.vector.unit import Mask, VectorUnit, on_aiv
-from ascdist.errors import KernelFault, Unsupported
-from ascdist.findings import Kind
+from ascdist.asc.vector.unit import Mask, VectorUnit, layouts_of, on_aiv
 from ascdist.hardware.memory import Space
-from ascdist.hardware.pipes import Pipe
 from ascdist.isa.instruction import Instruction
-from ascdist.isa.vector.elementwise import DEQ_WORDS, counting, deq_word, elementwise, quantise
-from ascdist.isa.vector.formulas import FORMULAS, Formula, conversion
+from ascdist.isa.vector.elementwise import counting, elementwise
+from ascdist.isa.vector.formulas import FORMULAS, Formula
 from ascdist.isa.vector.lanes import EVERY_LANE, Layout, Span, builder
-from ascdist.isa.vector.rounding import Rounding, scalar_of
+from ascdist.isa.vector.rounding import scalar_of
 from ascdist.machine.core import current_core
 
 __all__ = [
-    "abs", "abs_sub", "add", "add_deq_relu", "add_relu", "add_relu_cast", "adds", "ands", "axpy", "bitwise_and",
-    "bitwise_not", "bitwise_or", "cast", "cast_deq", "copy", "create_vec_index", "div", "divs", "duplicate", "exp",
-    "exp_sub", "fused_mul_add", "fused_mul_add_relu", "leaky_relu", "ln", "max", "maxs", "min", "mins", "mul",
-    "mul_add_dst", "mul_cast", "mull", "muls", "muls_cast", "neg", "ors", "prelu", "reciprocal", "relu", "rsqrt",
-    "set_deq_scale", "shift_left", "shift_right", "sqrt", "sub", "sub_relu", "sub_relu_cast", "subs", "truncate",
+    "abs", "abs_sub", "add", "add_relu", "add_relu_cast", "adds", "ands", "axpy", "bitwise_and", "bitwise_not",
+    "bitwise_or", "copy", "create_vec_index", "div", "divs", "duplicate", "exp", "exp_sub", "fused_mul_add",
+    "fused_mul_add_relu", "leaky_relu", "ln", "max", "maxs", "min", "mins", "mul", "mul_add_dst", "mul_cast", "mull",
+    "muls", "muls_cast", "neg", "ors", "prelu", "reciprocal", "relu", "rsqrt", "shift_left", "shift_right", "sqrt",
+    "sub", "sub_relu", "sub_relu_cast", "subs",
 ]  # fmt: skip
 
 Call = Callable[..., None]
@@ -50,8 +44,14 @@ def apply(
     tensors: tuple[BaseTensor, ...],
     *scalars: Any,
 ) -> None:
-    target, *sources = unit.layouts(params, *tensors)
-    unit.issue(elementwise(name, formula, span, target, tuple(sources)), tensors, *scalars)
+    instruction = _instruction(name, formula, span, params and params.strides, *[tensor.dtype for tensor in tensors])
+    unit.issue(instruction, tensors, *scalars)
+
+
+@builder
+def _instruction(name: str, formula: Formula, span: Span, strides: Strides | None, *dtypes: DataType) -> Instruction:
+    target, *sources = layouts_of(strides, *dtypes)
+    return elementwise(name, formula, span, target, tuple(sources))
 
 
 def split_scalar(first: Any, second: Any, scalar_index: int) -> tuple[LocalTensor, Any, bool]:
@@ -60,21 +60,10 @@ def split_scalar(first: Any, second: Any, scalar_index: int) -> tuple[LocalTenso
     return (second, first, True) if swapped else (first, second, False)
 
 
-def rounding_of(mode: int) -> Rounding:
-    if mode > RoundMode.CAST_ODD:
-        raise Unsupported("uses the rounding mode `CAST_HYBRID`, which is not modelled")
-    return Rounding(mode) if mode > RoundMode.CAST_NONE else Rounding.NEAREST_EVEN
-
-
-def _counted(name: str, formula: Formula) -> Callable[..., Instruction]:
+@builder
+def _counted(name: str, formula: Formula, count: int, *dtypes: DataType) -> Instruction:
     """The count form is the one in kernels' inner loops, so its instruction is a single lookup away."""
-
-    @builder
-    def instruction(count: int, target: DataType, *sources: DataType) -> Instruction:
-        layouts = tuple(Layout(source.numpy) for source in sources)
-        return elementwise(name, formula, Span.first(count), Layout(target.numpy), layouts)
-
-    return instruction
+    return _instruction(name, formula, Span.first(count), None, *dtypes)
 
 
 def _begins_counted() -> bool:
@@ -87,7 +76,7 @@ def _begins_counted() -> bool:
 
 
 @on_aiv
-def _general(
+def apply_form(
     unit: VectorUnit,
     name: str,
     formula: Formula,
@@ -110,7 +99,6 @@ def _named(call: Call, name: str) -> Call:
 
 def _unary(name: str, key: str = "") -> Call:
     formula = FORMULAS[key or name]
-    counted = _counted(name, formula)
 
     def call(
         dst: LocalTensor,
@@ -123,16 +111,15 @@ def _unary(name: str, key: str = "") -> Call:
         mask: Mask | None = None,
     ) -> None:
         if repeat_times is not None or type(count) is not int or not dst.space is src.space is _UB:
-            _general(name, formula, (dst, src), count, mask, repeat_times, repeat_params, is_set_mask)
+            apply_form(name, formula, (dst, src), count, mask, repeat_times, repeat_params, is_set_mask)
         elif _begins_counted():
-            issue_on(counted(count, dst.dtype, src.dtype), (dst, src))
+            issue_on(_counted(name, formula, count, dst.dtype, src.dtype), (dst, src))
 
     return _named(call, name)
 
 
 def _binary(name: str, key: str = "") -> Call:
     formula = FORMULAS[key or name]
-    counted = _counted(name, formula)
 
     def call(
         dst: LocalTensor,
@@ -146,9 +133,9 @@ def _binary(name: str, key: str = "") -> Call:
         mask: Mask | None = None,
     ) -> None:
         if repeat_times is not None or type(count) is not int or not dst.space is src0.space is src1.space is _UB:
-            _general(name, formula, (dst, src0, src1), count, mask, repeat_times, repeat_params, is_set_mask)
+            apply_form(name, formula, (dst, src0, src1), count, mask, repeat_times, repeat_params, is_set_mask)
         elif _begins_counted():
-            issue_on(counted(count, dst.dtype, src0.dtype, src1.dtype), (dst, src0, src1))
+            issue_on(_counted(name, formula, count, dst.dtype, src0.dtype, src1.dtype), (dst, src0, src1))
 
     return _named(call, name)
 
@@ -182,7 +169,6 @@ def _general_with_scalar(
 
 def _with_scalar(name: str, key: str = "") -> Call:
     formula = FORMULAS[key or name]
-    counted = _counted(name, formula)
 
     def call(
         dst: LocalTensor,
@@ -201,7 +187,9 @@ def _with_scalar(name: str, key: str = "") -> Call:
             operands = split_scalar(src, scalar, scalar_index)
             _general_with_scalar(name, formula, dst, operands, count, mask, repeat_times, repeat_params, is_set_mask)
         elif _begins_counted():
-            issue_on(counted(count, dst.dtype, src.dtype), (dst, src), (scalar_of(scalar, src.dtype.numpy),))
+            issue_on(
+                _counted(name, formula, count, dst.dtype, src.dtype), (dst, src), (scalar_of(scalar, src.dtype.numpy),)
+            )
 
     return _named(call, name)
 
@@ -269,8 +257,8 @@ def shift_right(
 
 def mull(dst0: LocalTensor, dst1: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: int) -> None:
     """The low and the high half of each product."""
-    _general("mull", FORMULAS["mul_high"], (dst1, src0, src1), count, None, None, None, True)
-    _general("mull", FORMULAS["mul"], (dst0, src0, src1), count, None, None, None, True)
+    apply_form("mull", FORMULAS["mul_high"], (dst1, src0, src1), count, None, None, None, True)
+    apply_form("mull", FORMULAS["mul"], (dst0, src0, src1), count, None, None, None, True)
 
 
 @on_aiv
@@ -303,16 +291,18 @@ def duplicate(
     mask: Mask | None = None,
 ) -> None:
     """On 3510 `scalar` may be a tensor, whose first element is used."""
-    core = current_core()
-    if core.is_aic:
-        return
-    unit, dtype = core.local(VectorUnit), dst.dtype.numpy
-    span = unit.span("duplicate", count, mask, repeat_times, is_set_mask)
-    target = Layout(dtype, dst_block_stride, dst_repeat_stride)
-    if isinstance(scalar, BaseTensor):
-        unit.issue(elementwise("duplicate", FORMULAS["copy"], span, target, (), dtype), (dst, scalar))
-    else:
-        unit.issue(elementwise("duplicate", FORMULAS["copy"], span, target, ()), (dst,), scalar_of(scalar, dtype))
+    formula, dtype = FORMULAS["copy"], dst.dtype.numpy
+    if repeat_times is None and type(count) is int and dst.space is _UB and not isinstance(scalar, BaseTensor):
+        if _begins_counted():
+            issue_on(_counted("duplicate", formula, count, dst.dtype), (dst,), (scalar_of(scalar, dtype),))
+    elif not (core := current_core()).is_aic:
+        unit = core.local(VectorUnit)
+        span = unit.span("duplicate", count, mask, repeat_times, is_set_mask)
+        target = Layout(dtype, dst_block_stride, dst_repeat_stride)
+        if isinstance(scalar, BaseTensor):
+            unit.issue(elementwise("duplicate", formula, span, target, (), dtype), (dst, scalar))
+        else:
+            unit.issue(elementwise("duplicate", formula, span, target, ()), (dst,), scalar_of(scalar, dtype))
 
 
 @on_aiv
@@ -330,110 +320,3 @@ def create_vec_index(
     span = unit.span("create_vec_index", count, mask, repeat_times)
     (target,) = unit.layouts(BrcbRepeatParams(dst_blk_stride, dst_rep_stride), dst)
     unit.issue(counting("create_vec_index", span, target), (dst,), scalar_of(first_value, target.dtype))
-
-
-@on_aiv
-def cast(
-    unit: VectorUnit,
-    dst: LocalTensor,
-    src: LocalTensor,
-    round_mode: RoundMode,
-    count: Mask | None = None,
-    repeat_times: int | None = None,
-    repeat_params: UnaryRepeatParams | None = None,
-    is_set_mask: bool = True,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    """From int32 to float16 it also multiplies by the scale of `set_deq_scale`."""
-    span = unit.span("cast", count, mask, repeat_times, is_set_mask)
-    if src.dtype is int32 and dst.dtype is float16:
-        apply(unit, "cast", FORMULAS["dequantise"], span, repeat_params, (dst, src), _deq_scale(unit, "cast"))
-    else:
-        formula = conversion(src.dtype.numpy, dst.dtype.numpy, rounding_of(round_mode))
-        apply(unit, "cast", formula, span, repeat_params, (dst, src))
-
-
-def truncate(dst: LocalTensor, src: LocalTensor, count: int, round_mode: RoundMode) -> None:
-    """Rounds to whole numbers of the same type."""
-    formula = conversion(src.dtype.numpy, src.dtype.numpy, rounding_of(round_mode))
-    _general("truncate", formula, (dst, src), count, None, None, None, True)
-
-
-@on_aiv
-def add_deq_relu(
-    unit: VectorUnit,
-    dst: LocalTensor,
-    src0: LocalTensor,
-    src1: LocalTensor,
-    count: Mask | None = None,
-    repeat_times: int | None = None,
-    repeat_params: BinaryRepeatParams | None = None,
-    is_set_mask: bool = True,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    name = "add_deq_relu"
-    scale = _deq_scale(unit, name)
-    _general(name, FORMULAS[name], (dst, src0, src1), count, mask, repeat_times, repeat_params, is_set_mask, scale)
-
-
-@on_aiv
-def cast_deq(
-    unit: VectorUnit,
-    dst: LocalTensor,
-    src: LocalTensor,
-    count: Mask | None = None,
-    repeat_times: Any = None,
-    repeat_params: Any = None,
-    is_set_mask: bool = True,
-    is_vec_deq: bool = True,
-    half_block: bool = True,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    """Bytes go to one half of each block: the upper addresses with `half_block`."""
-    name = "cast_deq"
-    if isinstance(repeat_times, bool):
-        is_vec_deq, half_block = repeat_times, half_block if repeat_params is None else repeat_params
-        repeat_times = repeat_params = None
-    span = unit.span(name, count, mask, repeat_times, is_set_mask)
-    if src.dtype is not int16:
-        apply(unit, name, FORMULAS["dequantise"], span, repeat_params, (dst, src), _deq_scale(unit, name))
-        return
-    target, source = unit.layouts(repeat_params, dst, src)
-    instruction = quantise(name, span, target._replace(half=int(half_block)), source, is_vec_deq)
-    if is_vec_deq:
-        unit.issue(instruction, (dst, src, _deq_scale(unit, name, LocalTensor)))
-    else:
-        unit.issue(instruction, (dst, src), _deq_scale(unit, name, np.uint64))
-
-
-@on_aiv
-def set_deq_scale(
-    unit: VectorUnit,
-    scale: Any = None,
-    offset: Any = None,
-    sign_mode: bool = False,
-    *,
-    vdeq: LocalTensor | None = None,
-    vdeq_info: VdeqInfo | None = None,
-) -> None:
-    """Takes a scale; a scale, an offset and a sign mode; or a tensor and the `VdeqInfo` to fill it with."""
-    if isinstance(scale, LocalTensor):
-        vdeq, vdeq_info = scale, vdeq_info or offset
-    if vdeq is not None and vdeq_info is not None:
-        unit.deq_scale = words = vdeq.reinterpret_cast(uint64)
-        for n in range(DEQ_WORDS):
-            words.set_value(n, deq_word(vdeq_info.scale[n], vdeq_info.offset[n], vdeq_info.sign_mode[n]))
-        unit.order(Pipe.S, Pipe.V, "set_deq_scale")
-    else:
-        unit.deq_scale = np.float16(scale) if offset is None else np.uint64(deq_word(scale, offset, sign_mode))
-
-
-def _deq_scale(unit: VectorUnit, name: str, form: type = np.float16) -> Any:
-    if not isinstance(unit.deq_scale, form):
-        forms: dict[type, str] = {np.float16: "scale", np.uint64: "scale, offset, sign_mode", LocalTensor: "vdeq, info"}
-        message = f"`{name}` uses a scale that this core has not set"
-        raise KernelFault(Kind.ILLEGAL_USE, message, f"Call `set_deq_scale({forms[form]})` first.")
-    return unit.deq_scale

@@ -7,7 +7,7 @@ import numpy as np
 
 from ascdist.asc.dtypes import DataType
 from ascdist.asc.enums import RoundMode
-from ascdist.asc.vector.arithmetic import rounding_of
+from ascdist.asc.vector.conversions import rounding_of
 from ascdist.isa.vector.rounding import convert
 
 __all__ = [

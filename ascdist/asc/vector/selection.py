@@ -6,16 +6,21 @@ from ascdist.asc.enums import CMPMODE, SelMode
 from ascdist.asc.tensor import BaseTensor, LocalTensor
 from ascdist.asc.vector.arithmetic import split_scalar
 from ascdist.asc.vector.params import BinaryRepeatParams, RepeatParams, UnaryRepeatParams
-from ascdist.asc.vector.unit import Mask, VectorUnit, at, on_aiv, require_one_type
+from ascdist.asc.vector.unit import Mask, VectorUnit, at, bits_of, on_aiv, require_one_type
 from ascdist.findings import Kind
+from ascdist.hardware.memory import KIB
 from ascdist.hardware.pipes import Pipe
 from ascdist.isa.vector import selection, special
-from ascdist.isa.vector.lanes import EVERY_LANE, Span, lanes_of
+from ascdist.isa.vector.elementwise import elementwise
+from ascdist.isa.vector.formulas import FORMULAS
+from ascdist.isa.vector.lanes import BLOCK, EVERY_LANE, Layout, Span, lanes_of
 from ascdist.isa.vector.rounding import scalar_of
 from ascdist.isa.vector.selection import Bits
 from ascdist.isa.vector.special import REGISTER_BYTES, Special
 
 __all__ = ["compare", "compare_scalar", "get_cmp_mask", "select", "set_cmp_mask"]
+
+_LIBRARY_SCRATCH = 184 * KIB
 
 
 def compare(*args: Any, **kwargs: Any) -> None:
@@ -149,6 +154,8 @@ def select_by_tensor(
     scalar_index: int = 1,
 ) -> None:
     span = unit.span("select", count, mask, repeat_times, is_set_mask or unit.is_a2)
+    if unit.is_a2 and sel_mode != SelMode.VSEL_CMPMASK_SPR:
+        _overwrite_scratch(unit, dst)
     unit.barrier("select")
     has_two = isinstance(src0, BaseTensor) and isinstance(src1, BaseTensor)
     if has_two and sel_mode != SelMode.VSEL_TENSOR_SCALAR_MODE:
@@ -168,6 +175,12 @@ def select_by_tensor(
         unit.issue(instruction, (dst, src, sel_mask, scalar))
     else:
         unit.issue(instruction, (dst, src, sel_mask), scalar_of(scalar, dst.dtype.numpy))
+
+
+def _overwrite_scratch(unit: VectorUnit, dst: LocalTensor) -> None:
+    """On 2201 the library fills the compare mask by way of its own part of UB (H2)."""
+    instruction = elementwise("select", FORMULAS["copy"], Span.first(BLOCK), Layout(bits_of(dst)), ())
+    unit.issue(instruction, (at(_LIBRARY_SCRATCH),), scalar_of(0, bits_of(dst)))
 
 
 @on_aiv

@@ -9,7 +9,7 @@ from ascdist.asc.dtypes import DataType, uint8
 from ascdist.asc.enums import MaskMode, TPosition
 from ascdist.asc.issuing import issue_on
 from ascdist.asc.tensor import BaseTensor, LocalTensor
-from ascdist.asc.vector.params import RepeatParams
+from ascdist.asc.vector.params import RepeatParams, Strides
 from ascdist.errors import KernelFault
 from ascdist.findings import Kind
 from ascdist.hardware.memory import Space
@@ -17,7 +17,7 @@ from ascdist.hardware.pipes import Arch, Pipe
 from ascdist.isa import sync
 from ascdist.isa.instruction import Instruction
 from ascdist.isa.vector import special
-from ascdist.isa.vector.lanes import EVERY_LANE, DType, Layout, Span, unsigned
+from ascdist.isa.vector.lanes import EVERY_LANE, DType, Layout, Span, builder, unsigned
 from ascdist.isa.vector.special import Special
 from ascdist.machine.core import Core, current_core
 from ascdist.record import AUTO_SYNC_ID
@@ -25,9 +25,11 @@ from ascdist.record import AUTO_SYNC_ID
 __all__ = ["MASK_PLACEHOLDER", "reset_mask", "set_mask_count", "set_mask_norm", "set_vector_mask"]
 
 MASK_PLACEHOLDER = 0
-Mask = int | Sequence[int]
+Mask = int | list[int] | tuple[int, ...]
 """The number of leading lanes, or words of bits from the lowest."""
 
+_SPACES = (Space.UB, Space.REG)
+_WORDS = (list, tuple)
 _WORD = (1 << 64) - 1
 _MASK_BITS = 128
 
@@ -53,7 +55,7 @@ class VectorUnit:
         """For either form of a call. The mask of the repeat form stands where the count does, unless it is named."""
         if repeats is not None:
             return self.masked(name, count if mask is None else mask, self.narrowed(name, repeats), is_set_mask)
-        if count is None or mask is not None or isinstance(count, Sequence):
+        if count is None or mask is not None or isinstance(count, _WORDS):
             raise TypeError(f"`{name}` takes either `count`, or `mask` with a repeat count and strides")
         return self.counted(count)
 
@@ -70,7 +72,7 @@ class VectorUnit:
         return Span.first(self.mask & _WORD) if self.counter else Span(index(repeats), self.mask)
 
     def set_mask(self, mask: Mask, is_count: bool) -> None:
-        if isinstance(mask, Sequence):
+        if isinstance(mask, _WORDS):
             self.mask = sum((index(word) & _WORD) << 64 * n for n, word in enumerate(mask[:2]))
         elif is_count:
             self.mask = index(mask)
@@ -86,16 +88,11 @@ class VectorUnit:
         return kept
 
     def layouts(self, params: RepeatParams | None, *tensors: BaseTensor) -> tuple[Layout, ...]:
-        if params is None:
-            return tuple([Layout(tensor.dtype.numpy) for tensor in tensors])
-        strides = params.strides
-        if len(strides) < len(tensors):
-            raise TypeError(f"`{type(params).__name__}` has strides for too few operands of this call")
-        return tuple([Layout(t.dtype.numpy, *map(index, pair)) for t, pair in zip(tensors, strides, strict=False)])
+        return layouts_of(params and params.strides, *[tensor.dtype for tensor in tensors])
 
     def issue(self, instruction: Instruction, tensors: Sequence[BaseTensor], *scalars: Any) -> Any:
         for tensor in tensors:
-            if tensor.space is not Space.UB and tensor.space is not Space.REG:
+            if tensor.space not in _SPACES:
                 raise KernelFault(
                     Kind.ILLEGAL_USE,
                     f"`{instruction.op.name}` works on UB, but was given a tensor in {tensor.space.name}",
@@ -123,6 +120,15 @@ class VectorUnit:
         self.order(Pipe.V, Pipe.S, name)
         data: bytes = self.issue(special.read(name, size), (self.register(which),))
         return data
+
+
+@builder
+def layouts_of(strides: Strides | None, *dtypes: DataType) -> tuple[Layout, ...]:
+    if strides is None:
+        return tuple(Layout(dtype.numpy) for dtype in dtypes)
+    if len(strides) < len(dtypes):
+        raise TypeError("this call takes `BinaryRepeatParams`, with strides for two sources")
+    return tuple(Layout(dtype.numpy, *map(index, pair)) for dtype, pair in zip(dtypes, strides, strict=False))
 
 
 def at(address: int, dtype: DataType = uint8) -> LocalTensor:

@@ -78,7 +78,7 @@ FORMULAS = {
     "sqrt": Formula(np.sqrt, "floats"),
     "rsqrt": Formula(lambda x: 1 / np.sqrt(x), "floats"),
     "reciprocal": Formula(np.reciprocal),
-    "copy": Formula(np.positive, "bits"),
+    "copy": Formula(lambda values: values, widens=False),
     "not": Formula(np.invert, "bits"),
     "and": Formula(np.bitwise_and, "bits"),
     "or": Formula(np.bitwise_or, "bits"),

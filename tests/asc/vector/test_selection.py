@@ -5,6 +5,7 @@ import pytest
 
 from ascdist import asc
 from tests.asc.vector.kit import assert_writes, blank, noise, proved
+from tests.support import gm, ramp, run_kernel, ub
 
 X, Y = np.rint(noise(128)), np.rint(noise(128, seed=1))
 STRIDES = asc.BinaryRepeatParams()
@@ -80,3 +81,13 @@ def test_the_compare_mask_may_hold_a_scalar_or_an_address():
     outcome = proved(call, blank(192), bits(X < Y), X, Y, blank(8, np.uint32))
     assert_writes(outcome, range(192), [*np.where(X < Y, X, Y[0])[:64], *np.minimum(X, Y)])
     assert outcome.read[1] == list(range(16))
+
+
+@pytest.mark.parametrize(("chip", "verdict"), [("a2", "failed"), ("950", "proved")])
+def test_on_2201_a_selection_overwrites_the_end_of_ub(chip, verdict):
+    def kernel(x):
+        asc.data_copy(asc.LocalTensor(asc.float32, asc.TPosition.VECIN, 184 * 1024, 8), gm(x), 8)
+        asc.duplicate(ub(), 1.0, 64)
+        asc.select(ub(1), ub(), ub(), 0.0, asc.SelMode.VSEL_TENSOR_SCALAR_MODE, 64)
+
+    assert run_kernel(kernel, chip, x=ramp()).verdict == verdict

@@ -16,11 +16,14 @@ from ascdist.hardware.pipes import Arch, Pipe
 from ascdist.isa import sync
 from ascdist.isa.instruction import Instruction
 from ascdist.isa.vector.lanes import BLOCK, BYTE, REPEAT, builder
+from ascdist.isa.vector.registers.operations import shuffle
+from ascdist.isa.vector.registers.patterns import Pattern, Shape
 from ascdist.isa.vector.registers.values import ALL, SLOTS, Operation, Value, compute_all, constant, slots_of
 from ascdist.machine.callsites import CallSite
 from ascdist.machine.core import Core, current_core
 
 NO_FLAGS = constant(np.zeros(SLOTS, np.bool_))
+_ZEROS = constant(np.zeros(REPEAT, BYTE))
 EVERY_FLAG = constant(np.ones(SLOTS, np.bool_))
 
 
@@ -86,9 +89,10 @@ class VectorFunction:
         source: BaseTensor,
         identity: int,
         inputs: Sequence[Value] = (),
+        needs: Iterable[int] = (),
     ) -> Value:
         value = self.keep(Value(None, inputs))
-        self._add(Transfer(self.core.here(), MemType.VEC_LOAD, instruction, (source,), (value,), (), identity))
+        self._add(Transfer(self.core.here(), MemType.VEC_LOAD, instruction, (source,), (value,), needs, identity))
         return value
 
     def store(
@@ -183,7 +187,7 @@ def _mark_needed(steps: Sequence[object], at_least: int) -> None:
             if step.kind is MemType.VEC_LOAD:
                 loaded = step.values[0]
                 loaded.needed |= at_least
-                inputs, needs = loaded.inputs, [ALL] * len(loaded.inputs) if loaded.needed else ()
+                inputs, needs = loaded.inputs, step.needs if loaded.needed else ()
         for value, needed in zip(inputs, needs, strict=False):
             value.needed |= needed
 
@@ -235,12 +239,16 @@ def mask(number: int) -> Value:
     return values[number] if 0 < number < len(values) else NO_FLAGS
 
 
-def vector(number: int, dtype: DataType, registers: int = 1, identity: int = 0) -> Register:
-    """A vector register, from the number that the C++ variable holds."""
-    value = mask(number)
-    return Register(_zeros(registers) if value is NO_FLAGS else value, dtype, registers * REPEAT, identity)
+def vector(dtype: DataType, identity: int, *numbers: int) -> Register:
+    """A vector register, from the numbers that the C++ variable holds. Two are joined into whole elements."""
+    values = [_ZEROS if value is NO_FLAGS else value for value in map(mask, numbers)]
+    if len(values) == 1:
+        return Register(values[0], dtype, REPEAT, identity)
+    joining = shuffle(Pattern(Shape.INTERLEAVE, dtype.sizeof() // 2, length=2 * REPEAT), REPEAT)
+    return Register(running().apply(joining, values), dtype, 2 * REPEAT, identity)
 
 
-@builder
-def _zeros(registers: int) -> Value:
-    return constant(np.zeros(registers * REPEAT, BYTE))
+def halves(number: int, size: int) -> list[Value]:
+    """The low and the high halves of the elements of a value that takes two registers."""
+    patterns = (Pattern(Shape.EVERY, size // 2, 2, start) for start in (0, size // 2))
+    return [running().apply(shuffle(pattern, 2 * REPEAT), (mask(number),)) for pattern in patterns]

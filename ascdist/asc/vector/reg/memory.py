@@ -138,7 +138,10 @@ def gather(dst: Register, mask: Value | None, source: BaseTensor, indices: Regis
     if lane_size < indices.size and not by_blocks and dst.length == indices.length:
         lane_size = indices.size
     instruction = partial(transfers.gather, "register gather", size, lane_size, indices.size, dst.length)
-    return running().load(instruction, source, dst.identity, (mask or EVERY_FLAG, indices.value))
+    mask, lanes = mask or EVERY_FLAG, dst.length // lane_size
+    is_lane_for_lane = lanes == indices.lanes
+    used = governed(mask.possible, SLOTS // lanes) if is_lane_for_lane else (1 << SLOTS * lanes // indices.lanes) - 1
+    return running().load(instruction, source, dst.identity, (mask, indices.value), (ALL, used & ALL))
 
 
 def store(target: BaseTensor, offset: int, distribution: StoreDist, mask: Value | None, *sources: Register) -> None:

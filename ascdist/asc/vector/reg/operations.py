@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ascdist.asc.vector.arithmetic import rounding_of
+from ascdist.asc.vector.conversions import rounding_of
 from ascdist.asc.vector.reg.function import EVERY_FLAG, Register, running
 from ascdist.isa.vector.formulas import FORMULAS, Formula, conversion
 from ascdist.isa.vector.lanes import BLOCK, REPEAT, is_packed, unsigned
@@ -156,4 +156,4 @@ def widen(dst: Register, src: Register, upper: bool) -> Value:
 
 
 def _shuffled(pattern: Pattern, *sources: Value) -> Value:
-    return running().apply(operations.shuffle(pattern), sources)
+    return running().apply(operations.shuffle(pattern, pattern.length), sources)

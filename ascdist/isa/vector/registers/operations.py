@@ -73,8 +73,8 @@ def lanewise(
 ) -> Operation:
     """The inputs are the mask, the sources, and the old destination once if it accumulates and once if it `merges`.
 
-    Where sizes differ, the narrower operand has one element in each lane of the wider, at the place `part`. A lane of
-    a 4-bit operand is a byte, and so has two elements.
+    Where sizes differ, the narrower operand has one element in each lane of the wider, at the place `part`, unless the
+    wider takes two registers. A lane of a 4-bit operand is a byte, and so has two elements.
     """
     check_types(name, formula, target, *sources)
     compute, step = evaluator(formula, target), SLOTS // lanes
@@ -83,7 +83,7 @@ def lanewise(
     count = len(sources) + formula.accumulates
 
     def place(dtype: DType) -> slice:
-        is_narrow = dtype.itemsize * per_lane < widest
+        is_narrow = dtype.itemsize * per_lane < widest and lanes * widest == REPEAT
         return slice(part % (widest // dtype.itemsize), None, widest // dtype.itemsize) if is_narrow else slice(None)
 
     places = [(dtype, place(dtype)) for dtype in (*sources, target)[:count]]
@@ -91,7 +91,7 @@ def lanewise(
     flag = (source_place.start or 0) * sources[0].itemsize * step // widest if sources else 0
 
     def elements(data: Array, dtype: DType, where: slice) -> Array:
-        items = data[: lanes * widest].view(_stored(dtype))[where]
+        items = data.view(_stored(dtype))[where]
         return unpack_nibbles(items, dtype) if is_packed(dtype) else items
 
     def function(mask: Array, *rest: Any) -> Array:
@@ -103,15 +103,13 @@ def lanewise(
             values = pack_nibbles(values)
         elif per_lane == 2:
             active = np.repeat(active, 2)
-        result: Array = rest[count].copy() if merges else np.zeros(max(lanes * widest, REPEAT), BYTE)
-        np.copyto(result[: lanes * widest].view(_stored(target))[written], values, where=active)
+        result: Array = rest[count].copy() if merges else np.zeros(max(lanes * target.itemsize, REPEAT), BYTE)
+        np.copyto(result.view(_stored(target))[written], values, where=active)
         return result
 
     by_lane = _by_lane(step, flag, merges)
-    if written == slice(None) and lanes * widest <= REPEAT:
+    if written == slice(None):
         return Operation(function, by_lane)
-    if lanes * widest > REPEAT:
-        return Operation(function, by_lane if written == source_place else _everything)
     return Operation(function, lambda needed, inputs: [*by_lane(needed, inputs)][: 1 + count] + [needed] * merges)
 
 
@@ -156,14 +154,14 @@ def with_carry(subtracts: bool, gives_carry: bool) -> Operation:
 
 
 @builder
-def shuffle(pattern: Pattern) -> Operation:
-    """Its source is its inputs, end to end."""
+def shuffle(pattern: Pattern, length: int) -> Operation:
+    """Its source is its inputs of `length` bytes, end to end."""
     table = table_of(pattern)
 
     @builder
     def needs(needed: int, count: int) -> list[int]:
         flags = np.zeros((count, SLOTS), np.bool_)
-        flags.reshape(-1)[sources_of(table, needed) // (pattern.length // SLOTS)] = True
+        flags.reshape(-1)[sources_of(table, needed) // (length // SLOTS)] = True
         return [slots_of(row) for row in flags]
 
     return Operation(

@@ -93,8 +93,7 @@ def gather(name: str, size: int, lane_size: int, index_size: int, length: int, n
     def effect(memory: Array, earlier: Values, value: Value) -> Touched:
         compute_all(earlier)
         mask, indices = (source.data for source in value.inputs)
-        # The eight offsets of a gather by blocks are the first lanes of their register, and so are their flags.
-        active = (mask[::index_size][:BLOCKS] if size == BLOCK else mask[::step]) & wanted
+        active = (mask.reshape(BLOCKS, BLOCK).any(axis=1) if size == BLOCK else mask[::step]) & wanted
         chosen = indices.view(unsigned(index_size))[:lanes][active]
         places = _spread(in_units(name, chosen, BLOCK) if size == BLOCK else chosen, size)
         result = np.zeros((lanes, lane_size), BYTE)
