@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from ascdist.findings import Edit
 
 _LONGEST_STATEMENT = 6
-_LONGEST_CONTEXT = 2
+_LONGEST_CONTEXT = 3
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 
 
@@ -66,10 +66,11 @@ def diffs(edits: Iterable[Edit], flush_left: bool = False) -> dict[str, list[Dif
     ordered = sorted(edits, key=lambda edit: (edit.file, edit.line))
     for (file, line), at_line in groupby(ordered, key=lambda edit: (edit.file, edit.line)):
         rows = files.setdefault(file, [])
-        if rows and line - last > 1 + _LONGEST_CONTEXT:
-            rows.append(GAP)
-        elif rows:
-            rows += (DiffLine(" ", between, source_line(file, between)) for between in range(last + 1, line))
+        if rows:
+            between = range(last + 1, line)
+            # Across a long gap, the first line stays: it is what a new wait above it guards.
+            shown = between if len(between) <= _LONGEST_CONTEXT else between[:1]
+            rows += [DiffLine(" ", number, source_line(file, number)) for number in shown] + [GAP] * (shown != between)
         rows += _hunk(file, line, list(at_line))
         last = line
     return {file: _flush_left(rows) for file, rows in files.items()} if flush_left else files

@@ -13,7 +13,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     command = ["ascdist", "launch", "configs/race.yaml", "--json", "report.json", "--html", "page.html"]
     subprocess.run(command, cwd=folder, check=False)
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": 1360, "height": 720}, device_scale_factor=1.5, offline=True)
+    page = browser.new_page(viewport={"width": 1440, "height": 820}, device_scale_factor=1.5, offline=True)
     page.goto(Path(folder, "page.html").as_uri())
     page.locator("#status", has_text="shown").wait_for()
     page.screenshot(path=Path(__file__).with_name("page.png"))

@@ -155,8 +155,9 @@ def test_sites_on_one_line_share_it(race, source):
 
 def test_replacements_and_deletions_read_as_a_diff(race, source):
     race.edits = [Edit("delete", source, 8), Edit("replace", source, 2, "copy()")]
-    assert " 2 -     asc.data_copy(dst, src, 256)\n   +     copy()\n...\n 8 -         count = 256\n" in finding_text(
-        race
+    assert (
+        " 2 -     asc.data_copy(dst, src, 256)\n   +     copy()\n 3 |\n...\n 8 -         count = 256\n"
+        in finding_text(race)
     )
 
 
