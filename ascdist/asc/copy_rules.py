@@ -1,5 +1,6 @@
 """What every copy and cube call shares: the core's DMA state, which core runs a call, and its parameters' ranges."""
 
+import math
 from collections.abc import Callable, Mapping
 from enum import Enum
 from functools import cache
@@ -39,7 +40,7 @@ def require_arch(name: str, arch: Arch, needed: Arch) -> None:
 
 def bits_of(value: Any, dtype: DataType) -> int:
     """The bit pattern of a value in an element type."""
-    if value == 0 and isinstance(value, int):
+    if value == 0 and math.copysign(1, value) > 0:
         return 0
     element = np.asarray(value).astype(dtype.numpy)
     return int(element.view(unsigned(element.itemsize)))
@@ -186,6 +187,8 @@ def planned(
     path = Path(space_of(source), space_of(destination))
     if path.destination is Space.L1 and path.source in (Space.GM, Space.UB) and mode.role is not Role.AIC:
         _check_direct(name, path, destination, mode)
+    if path == (Space.L1, Space.L0C) and mode.arch is Arch.A2:
+        raise Unsupported(f"uses `{name}` from L1 to L0C, which is not modelled")
     kind, _, architectures = DATA_PATHS.get(path, ("", None, ()))
     if mode.arch in architectures and kind != mode.role.kind:
         return compiled_out(name, kind, mode)

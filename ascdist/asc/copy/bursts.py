@@ -156,6 +156,9 @@ def _widens(route: Route) -> bool:
 
 
 def _directly(route: Route) -> Route:
+    """The paths that `data_copy` leaves to other means."""
+    if route.path.listed == (Space.L1, Space.UB):
+        raise illegal(f"`{route.name}` cannot move data from L1 to UB", "Use `data_copy_l1_to_ub`.")
     if route.path == (Space.UB, Space.L1) and route.mode.kernel_type is KernelType.MIX_1_1:
         raise Unsupported(f"uses `{route.name}` from UB to L1 under mix(1,1), a detour through GM that is not modelled")
     return route

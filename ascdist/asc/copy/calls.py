@@ -1,6 +1,7 @@
 """The copy calls: each picks the form that its arguments name."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,6 +33,7 @@ from ascdist.isa.copy import ReadCache
 from ascdist.machine.core import current_core
 
 _NO_PADDING = DataCopyPadParams()
+_BURST_PARAMS = (DataCopyParams, DataCopyExtParams)
 
 
 def data_copy(dst: BaseTensor, src: BaseTensor, count: Any = None, *more: Any, **named: Any) -> None:
@@ -97,7 +99,7 @@ def data_copy_l1_to_ub(dst: BaseTensor, src: BaseTensor, count: int | DataCopyPa
     """The 950's direct path, issued by the AIC. It carries no signal (H6)."""
     if (src.space, dst.space) != (Space.L1, Space.UB):
         raise illegal(f"`data_copy_l1_to_ub` cannot move data from {src.space.name} to {dst.space.name}")
-    build = bursts.strided if isinstance(count, DataCopyParams) else bursts.counted
+    build = bursts.gapped if isinstance(count, DataCopyParams) else bursts.rounded
     move("data_copy_l1_to_ub", build, dst, src, count, peer=Peer.SECOND if sub_block_id else Peer.FIRST)
 
 
@@ -113,16 +115,19 @@ def data_copy_pad(
     """Copies bursts of any length. Into local memory, each is padded to whole blocks (H59)."""
     if nd2nz_params or isinstance(pad_params, Nd2NzParams):
         raise Unsupported("uses `data_copy_pad` into TSCM by way of Matmul's server, which is not modelled")
-    if not isinstance(data_copy_params, DataCopyParams | DataCopyExtParams):
+    if not isinstance(data_copy_params, _BURST_PARAMS):
         raise TypeError(f"`data_copy_pad` takes `DataCopyExtParams` or `DataCopyParams`, not {data_copy_params!r}")
     dma = current_core().local(Dma)
     if pad_params.is_pad:
-        typed = isinstance(pad_params, DataCopyPadExtParams)
-        value = pad_params.padding_value
-        dma.pad_bits = bits_of(value, pad_params.dtype) if typed else int(value)  # type: ignore[union-attr]
-    padding = Padding(pad_params.left_padding, pad_params.right_padding, pad_params.is_pad, mode == PaddingMode.Compact)
+        dma.pad_bits = pad_params.bits
+    padding = _padding(pad_params.left_padding, pad_params.right_padding, pad_params.is_pad, mode)
     scalars = (dma.pad_bits,) if src.space is Space.GM else ()
     move("data_copy_pad", bursts.unaligned, dst, src, (data_copy_params, padding), scalars)
+
+
+@cache
+def _padding(left: int, right: int, is_pad: bool, mode: PaddingMode) -> Padding:
+    return Padding(left, right, is_pad, mode == PaddingMode.Compact)
 
 
 def nd_dma_dci() -> None:

@@ -1,8 +1,9 @@
 """The parameters of the copies. A stride named for a gap runs from the end of one burst to the start of the next."""
 
+from operator import index
 from typing import Any, ClassVar
 
-from ascdist.asc.copy_rules import MOST_BURSTS, UINT16, UINT32, Params
+from ascdist.asc.copy_rules import MOST_BURSTS, UINT16, UINT32, Params, bits_of
 from ascdist.asc.dtypes import DataType
 from ascdist.asc.enums import BlockMode, DeqScale, pad_t
 
@@ -47,6 +48,10 @@ class DataCopyPadParams(Params, frozen=True):
     right_padding: int = 0
     padding_value: int = 0
 
+    @property
+    def bits(self) -> int:
+        return index(self.padding_value)
+
 
 class DataCopyPadExtParams(Params, frozen=True):
     dtype: DataType
@@ -54,6 +59,10 @@ class DataCopyPadExtParams(Params, frozen=True):
     left_padding: int = 0
     right_padding: int = 0
     padding_value: Any = 0
+
+    @property
+    def bits(self) -> int:
+        return bits_of(self.padding_value, self.dtype)
 
 
 class DataCopyEnhancedParams(Params, frozen=True):

@@ -110,7 +110,7 @@ def set_fix_pipe_config(quant_pre: BaseTensor | None, is_unit_flag: bool = False
     core = current_core()
     if not core.is_aic:
         return
-    if quant_pre is not None and quant_pre.space is not Space.FB:
+    if quant_pre is not None and quant_pre.space is not Space.FB and not is_unit_flag:
         raise illegal(f"`set_fix_pipe_config` takes a tensor in C2PIPE2GM, not one in {quant_pre.space.name}")
     registers().factors_address = quant_pre.address if quant_pre is not None else 0
     if is_unit_flag:

@@ -240,13 +240,18 @@ def test_the_direct_paths_cross_between_cores_and_carry_no_signal(signalled):
     assert not signalled or (result.tensors["y"] == x[::-1]).all()
 
 
-def test_a_detour_through_gm_is_said_to_be_unmodelled():
+@pytest.mark.parametrize("chip", CHIPS)
+def test_a_detour_through_gm_is_said_to_be_unmodelled(chip):
     def kernel(x):
-        asc.data_copy(asc.LocalTensor(x.dtype, Position.TSCM, 0), ub(x.dtype), 8)
+        if asc.ascend_is_aiv():
+            asc.data_copy(asc.LocalTensor(x.dtype, Position.TSCM, 0), ub(x.dtype), 8)
 
-    for chip in CHIPS:
-        assert run(kernel, chip, "mix(1,1)", x=blank(8)).verdict != "proved"
-    assert run(kernel, "950", "mix(1,1)", x=blank(8)).verdict == "incomplete"
+    assert run(kernel, chip, "mix(1,1)", x=blank(8)).verdict == "incomplete"
+
+
+def test_l1_to_ub_has_a_call_of_its_own():
+    error = fault(lambda x: asc.data_copy(ub(x.dtype), l1(x.dtype), 8), "950", "mix(1,1)", x=blank(8))
+    assert (error.kind, error.fix) == ("illegal-use", "Use `data_copy_l1_to_ub`.")
 
 
 @pytest.mark.parametrize(("fill", "expected"), [(asc.init_output, ["same-pipe-hazard"]), (asc.init_global_memory, [])])
