@@ -59,6 +59,12 @@ def test_a_load_after_a_store_needs_a_barrier(run, line_of):
     assert "VEC_STORE, MemType::VEC_LOAD" in result.findings[0].fix
 
 
+@pytest.mark.parametrize(("first", "warned"), [(64, set()), (65, {"same-pipe-hazard"})])
+def test_the_indices_of_a_scatter_decide_whether_it_needs_one(run, first, warned):
+    result = run("scatter_then_load", first=first)
+    assert (result.verdict, warnings(result)) == ("passed" if warned else "proved", warned)
+
+
 def test_an_unaligned_store_must_be_finished(run):
     assert "StoreUnAlignPost" in run("unfinished").findings[0].fix
 

@@ -44,7 +44,8 @@ def apply(
     tensors: tuple[BaseTensor, ...],
     *scalars: Any,
 ) -> None:
-    instruction = _instruction(name, formula, span, params and params.strides, *[tensor.dtype for tensor in tensors])
+    strides = params.strides if params else None
+    instruction = _instruction(name, formula, span, strides, *[tensor.dtype for tensor in tensors])
     unit.issue(instruction, tensors, *scalars)
 
 

@@ -88,7 +88,7 @@ class VectorUnit:
         return kept
 
     def layouts(self, params: RepeatParams | None, *tensors: BaseTensor) -> tuple[Layout, ...]:
-        return layouts_of(params and params.strides, *[tensor.dtype for tensor in tensors])
+        return layouts_of(params.strides if params else None, *[tensor.dtype for tensor in tensors])
 
     def issue(self, instruction: Instruction, tensors: Sequence[BaseTensor], *scalars: Any) -> Any:
         for tensor in tensors:

@@ -34,11 +34,9 @@ def _power(base: Array, exponent: Array) -> Array:
     return np.where((exponent < 0) & (np.abs(base) != 1), 0, base ** np.abs(exponent))
 
 
-_UFUNCS = {"acos": np.arccos, "acosh": np.arccosh, "asin": np.arcsin, "asinh": np.arcsinh, "atan": np.arctan}
-_UFUNCS |= {"atanh": np.arctanh, "round": np.rint}
-_UFUNCS |= {name: getattr(np, name) for name in ("ceil", "cos", "cosh", "floor", "sin", "sinh", "tan", "tanh", "trunc")}
+_IN_NUMPY = "acos acosh asin asinh atan atanh ceil cos cosh floor sin sinh tan tanh trunc"
 
-UNARY = {name: Formula(function, "floats") for name, function in _UFUNCS.items()} | {
+UNARY = {name: Formula(getattr(np, name), "floats") for name in _IN_NUMPY.split()} | {
     "erf": Formula(_each(math.erf), "floats"),
     "erfc": Formula(_each(math.erfc), "floats"),
     "faster_gelu": Formula(lambda x: x * _sigmoid(1.702 * x), "floats"),
@@ -48,6 +46,7 @@ UNARY = {name: Formula(function, "floats") for name, function in _UFUNCS.items()
     "log": FORMULAS["ln"],
     "log2": FORMULAS["log2"],
     "log10": FORMULAS["log10"],
+    "round": Formula(np.rint, "floats"),
     "sigmoid": Formula(_sigmoid, "floats"),
     "sign": Formula(np.sign),
     "silu": Formula(lambda x: x * _sigmoid(x), "floats"),

@@ -1,6 +1,7 @@
 """A vector function. It is collected whole and then issued, so that each load knows which of its bytes are used."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,14 +9,15 @@ import numpy as np
 from ascdist.asc.dtypes import DataType
 from ascdist.asc.tensor import BaseTensor
 from ascdist.asc.vector.reg.enums import MemType
-from ascdist.asc.vector.reg.ordering import Ordering, Touch
-from ascdist.asc.vector.unit import VectorUnit
+from ascdist.asc.vector.reg.ordering import Fence, Touch, hazards
+from ascdist.asc.vector.unit import VectorUnit, at
 from ascdist.errors import KernelFault
 from ascdist.findings import Kind
 from ascdist.hardware.pipes import Arch, Pipe
 from ascdist.isa import sync
 from ascdist.isa.instruction import Instruction
-from ascdist.isa.vector.lanes import BLOCK, BYTE, REPEAT, builder
+from ascdist.isa.vector.lanes import BYTE, REPEAT, builder
+from ascdist.isa.vector.registers import transfers
 from ascdist.isa.vector.registers.operations import shuffle
 from ascdist.isa.vector.registers.patterns import Pattern, Shape
 from ascdist.isa.vector.registers.values import ALL, SLOTS, Operation, Value, compute_all, constant, slots_of
@@ -69,8 +71,10 @@ class VectorFunction:
         """The mask of the last squeeze that counts what it keeps."""
         self.unfinished: dict[int, CallSite] = {}
         """The unaligned stores whose last bytes are still in their buffer register, by that register."""
-        self._steps: list[Value | Transfer | tuple[MemType, MemType]] = []
-        self._ordering = Ordering()
+        self._steps: list[Value | Transfer | Fence | Touch] = []
+        self._events: list[Fence | Touch] = []
+        self._undecided: dict[int, int] = {}
+        """For each event whose bytes the data decides, the number of its instruction."""
 
     def keep(self, value: Value) -> Value:
         value.number = len(self.values)
@@ -107,15 +111,15 @@ class VectorFunction:
         self._add(Transfer(self.core.here(), kind, lambda _: instruction, operands, inputs, needs, identity))
 
     def fence(self, source: MemType, destination: MemType) -> None:
-        self._steps.append((source, destination))
+        self._steps.append(Fence(source, destination, len(self.values)))
 
     def before_scalar_load(self, source: BaseTensor, size: int) -> None:
         """Issues what was collected so far, if it may store to these bytes."""
-        touch = Touch(MemType.SCALAR_LOAD, source.address, (1 << size) - 1, 0, (), 0)
+        touch = Touch(self.core.here(), MemType.SCALAR_LOAD, source.address, (1 << size) - 1)
         stores = (step for step in self._steps if isinstance(step, Transfer) and step.kind is not MemType.VEC_LOAD)
         if any(_may_touch(step, touch) for step in stores):
             self.issue(is_last=False)
-        self._check_order(touch)
+        self._steps.append(touch)
 
     def issue(self, is_last: bool) -> None:
         """Unless this `is_last`, any value may yet be used whole."""
@@ -128,16 +132,16 @@ class VectorFunction:
                 if step.needed:
                     pending.append(step)
             elif not isinstance(step, Transfer):
-                self._ordering.fence(*step)
+                self._events.append(step)
             elif step.kind is not MemType.VEC_LOAD or step.values[0].needed:
                 core.site = step.site
                 self._issue(step, pending)
                 pending = []
+        core.site = own_site
         if is_last:
             self._end()
         else:
             self._steps += pending
-        core.site = own_site
 
     def finish_so_far(self) -> None:
         self.issue(is_last=False)
@@ -148,30 +152,46 @@ class VectorFunction:
         self._steps.append(transfer)
         if not self.depth:
             self.core.unproved("uses vector registers outside `asc_vf_call`, so the function's end is not known")
-            self._ordering = Ordering()
             self.issue(is_last=False)
+            self._events, self._undecided = [], {}
 
     def _issue(self, transfer: Transfer, pending: list[Value]) -> None:
         is_load = transfer.kind is MemType.VEC_LOAD
         instruction = transfer.instruction(transfer.values[0].needed if is_load else 0)
         self.unit.issue(instruction, transfer.operands, pending, transfer.values[0] if is_load else transfer.values)
         if transfer.values:
-            self._check_order(_touch_of(transfer, instruction))
-
-    def _check_order(self, touch: Touch) -> None:
-        if earlier := self._ordering.add(touch):
-            self.core.warn(
-                Kind.SAME_PIPE_HAZARD,
-                f"this access and the one at line {earlier.line} touch the same bytes of UB in no forced order",
-                f"Put `LocalMemBar<MemType::{earlier.kind.name}, MemType::{touch.kind.name}>()` between the two.",
-            )
+            if instruction.views[0].indexed:
+                self._undecided[len(self._events)] = len(self.core.recorder.program) - 1
+            self._events.append(_touch_of(transfer, instruction))
 
     def _end(self) -> None:
         for site in self.unfinished.values():
-            self.core.site = site
             message = "the last bytes of this unaligned store stay in their register on the chip"
-            self.core.warn(Kind.WRONG_RESULT, message, "Call `StoreUnAlignPost` after the last store.")
-        self.values, self.unfinished, self._ordering = [NO_FLAGS], {}, Ordering()
+            self._warn(site, Kind.WRONG_RESULT, message, "Call `StoreUnAlignPost` after the last store.")
+        check = partial(self._check_order, self._events, self._undecided)
+        if self._undecided:
+            self.unit.issue(transfers.after_all("end of a vector function"), (at(0),), check)
+        else:
+            check()
+        self.values, self.unfinished, self._events, self._undecided = [NO_FLAGS], {}, [], {}
+
+    def _check_order(self, events: list[Any], undecided: dict[int, int]) -> None:
+        for position, instruction in undecided.items():
+            runs = np.frombuffer(self.core.memory.footprints[instruction][0], np.int64).reshape(-1, 2).tolist()
+            events[position] = events[position]._replace(bytes=sum((1 << size) - 1 << start for start, size in runs))
+        for earlier, later in hazards(events):
+            line = earlier.site.stack[0].line if earlier.site.stack else 0
+            self._warn(
+                later.site,
+                Kind.SAME_PIPE_HAZARD,
+                f"this access and the one at line {line} touch the same bytes of UB in no forced order",
+                f"Put `LocalMemBar<MemType::{earlier.kind.name}, MemType::{later.kind.name}>()` between the two.",
+            )
+
+    def _warn(self, site: CallSite, kind: Kind, message: str, fix: str) -> None:
+        own_site, self.core.site = self.core.site, site
+        self.core.warn(kind, message, fix)
+        self.core.site = own_site
 
 
 def _mark_needed(steps: Sequence[object], at_least: int) -> None:
@@ -194,15 +214,13 @@ def _mark_needed(steps: Sequence[object], at_least: int) -> None:
 
 @builder
 def _bytes_of(instruction: Instruction) -> int:
-    """Where the data decides, the first block stands for the rest."""
     mask = instruction.views[0].mask
-    return (1 << BLOCK) - 1 if mask is None else slots_of(mask)
+    return 0 if mask is None else slots_of(mask)
 
 
 def _touch_of(transfer: Transfer, instruction: Instruction) -> Touch:
-    line = transfer.site.stack[0].line if transfer.site.stack else 0
     address = transfer.operands[0].address
-    return Touch(transfer.kind, address, _bytes_of(instruction), transfer.identity, transfer.values, line)
+    return Touch(transfer.site, transfer.kind, address, _bytes_of(instruction), transfer.identity, transfer.values)
 
 
 def _may_touch(store: Transfer, touch: Touch) -> bool:

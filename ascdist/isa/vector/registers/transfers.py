@@ -145,5 +145,11 @@ def clear(name: str) -> Instruction:
     return work(name, Pipe.V, (special.register(Use.WRITE, 0, _COUNTER, 1),), effect)
 
 
+@builder
+def after_all(name: str) -> Instruction:
+    """Touches nothing, and calls its one scalar when the vector pipe gets there."""
+    return work(name, Pipe.V, (View(Space.UB, Use.READ, 0, BYTE, (0,)),), lambda _nothing, then: then())
+
+
 def _spread(indices: Array, size: int) -> Array:
     return indices.astype(np.int64)[:, None] * size + np.arange(size)
