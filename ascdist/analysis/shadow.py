@@ -191,7 +191,7 @@ class Shadow:
                     all_writes[cell] = {key: entry}
                 else:
                     writes[key] = entry
-        if lane.pipe is Pipe.S and self._memory.windows.fill.get(number) == number:
+        if lane is lane.scalar and self._memory.windows.fill.get(number) == number:
             self._fill_clocks[number] = clock
         return True
 

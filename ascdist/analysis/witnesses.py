@@ -1,5 +1,6 @@
 """The `until: idle` holds under which a fault happens every time."""
 
+import os
 from collections import deque
 from collections.abc import Sequence
 
@@ -20,7 +21,7 @@ def hold(trace: Trace, number: int, at: str = "instruction") -> Delay:
     core, step = trace.core(number), trace.step(number)
     fields = {"core": core.name, "pipe": step.op.pipe.name, "at": at, "launch": core.launch.number, "until": "idle"}
     if step.stack:
-        fields |= {"file": step.frame.file, "line": step.frame.line}
+        fields |= {"file": os.path.basename(step.frame.file), "line": step.frame.line}
     rule = Delay(**fields)  # type: ignore[arg-type]
     selected = np.array([selects_step(rule, other) for other in core.record.steps])
     nth = int(np.count_nonzero(selected[core.record.program[: number - core.first + 1]]))

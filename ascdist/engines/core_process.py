@@ -10,7 +10,16 @@ import zmq
 from setproctitle import setproctitle
 
 from ascdist.engines.guards import guarded
-from ascdist.engines.wire import TOPIC_BYTES, Endpoints, has_message, kind_topic, open_socket, own_topic, sleep_towards
+from ascdist.engines.wire import (
+    TOPIC_BYTES,
+    Endpoints,
+    has_message,
+    kind_topic,
+    open_socket,
+    own_topic,
+    send,
+    sleep_towards,
+)
 from ascdist.hardware.pipes import core_name
 from ascdist.machine.messages import AnyOrder, Start
 from ascdist.machine.worker import Surroundings, Worker
@@ -36,14 +45,14 @@ def serve_core(physical: int, endpoints: Endpoints, surroundings: Surroundings) 
                 has_order = bool(orders.poll(sleep_towards(wake_at)))
             else:
                 has_order = True
-            while has_order:
+            if has_order:
                 order = _decode(orders.recv()[TOPIC_BYTES:])
                 if type(order) is Start:
                     setproctitle(f"ascdist {core_name(order.block, order.role)}")
                 worker.receive(order)
-                has_order = has_message(orders)
             status = worker.step()
             if worker.is_dead:
                 os.kill(os.getpid(), signal.SIGKILL)
-            if status:
-                statuses.send(_encode(status))
+            # That it is blocked is no news if its next order has already come.
+            if status and (status.arrives or status.record or status.killed_by or not has_message(orders)):
+                send(statuses, _encode(status))

@@ -6,6 +6,7 @@ from multiprocessing.connection import Connection
 
 import msgspec
 import zmq
+from msgspec.structs import astuple
 from setproctitle import setproctitle
 
 from ascdist.engines.wire import (
@@ -18,6 +19,7 @@ from ascdist.engines.wire import (
     now_ms,
     open_socket,
     own_topic,
+    send,
     sleep_towards,
 )
 from ascdist.machine.messages import AnyOrder, Outcome, Status
@@ -26,7 +28,7 @@ from ascdist.machine.worker import Surroundings
 
 _decode_status = msgspec.msgpack.Decoder(Status).decode
 _encode = msgspec.msgpack.Encoder().encode
-_STATUSES_A_TURN = 256
+_LOOK_EVERY_MS = 50
 _BACKLOG = 256
 _SUBSCRIBED = b"\x01"
 
@@ -38,6 +40,7 @@ class SchedulerProcess:
         self._statuses, self._orders = open_socket(context, zmq.PULL), open_socket(context, zmq.XPUB)
         self._orders.setsockopt(zmq.XPUB_VERBOSE, 1)
         self._statuses.backlog = self._orders.backlog = _BACKLOG
+        self._statuses.rcvtimeo = _LOOK_EVERY_MS
         self._statuses.bind(endpoints.statuses)
         self._orders.bind(endpoints.orders)
         self._surroundings, self._supervisor = surroundings, supervisor
@@ -58,6 +61,7 @@ class SchedulerProcess:
 
     def _run(self, request: Request) -> Outcome:
         scheduler = Scheduler(request.batch, self._surroundings)
+        next_look = now_ms() + _LOOK_EVERY_MS
         deadline = now_ms() + request.batch.setup.limits.seconds * 1000
         while True:
             scheduler.step()
@@ -66,26 +70,31 @@ class SchedulerProcess:
             if scheduler.outbox:
                 self._publish(scheduler.outbox, request.modules)
                 scheduler.outbox.clear()
-            if now_ms() > deadline:
+            now = now_ms()
+            if now > deadline:
                 return scheduler.time_out()
-            ready = dict(self._poller.poll(sleep_towards(min(scheduler.pauses.wake_at or deadline, deadline))))
-            if self._orders in ready:
-                self._welcome()
-            if self._supervisor.fileno() in ready:
-                death = self._bury()
-                if outcome := scheduler.lose(death.physical, death.cause):
+            # Polling costs more than a status does, so it is kept for when something else may need attention.
+            if self._unsent or scheduler.pauses.timed or now > next_look:
+                next_look = now + _LOOK_EVERY_MS
+                ready = dict(self._poller.poll(sleep_towards(min(scheduler.pauses.wake_at or next_look, next_look))))
+                if self._orders in ready:
+                    self._welcome()
+                if self._supervisor.fileno() in ready and (outcome := scheduler.lose(*astuple(self._bury()))):
                     return outcome
-            for _ in range(_STATUSES_A_TURN if self._statuses in ready else 0):
-                scheduler.receive(_decode_status(self._statuses.recv()))
-                if not has_message(self._statuses):
-                    break
+                if self._statuses not in ready:
+                    continue
+            try:
+                frame = self._statuses.recv()
+            except zmq.Again:
+                continue
+            scheduler.receive(_decode_status(frame))
 
     def _publish(self, outbox: Iterable[tuple[list[int], AnyOrder]], modules: list[str]) -> None:
         new = []
         for cores, order in outbox:
             frame, kind = _encode(order), kind_topic(cores[0])
             if len(cores) > 1 and not self._unsent and self._subscribers[kind] == set(cores):
-                self._orders.send(kind + frame)
+                send(self._orders, kind + frame)
                 continue
             for physical in cores:
                 if physical not in self._subscribers[kind_topic(physical)]:
@@ -95,7 +104,7 @@ class SchedulerProcess:
                 if physical in self._unsent:
                     self._unsent[physical].append(frame)
                 else:
-                    self._orders.send(own_topic(physical) + frame)
+                    send(self._orders, own_topic(physical) + frame)
         if new:
             self._supervisor.send_bytes(_encode(Spawn(new, modules)))
 
@@ -105,7 +114,7 @@ class SchedulerProcess:
             physical = notice[-1]
             if notice == _SUBSCRIBED + own_topic(physical):
                 for frame in self._unsent.pop(physical, ()):
-                    self._orders.send(own_topic(physical) + frame)
+                    send(self._orders, own_topic(physical) + frame)
 
     def _bury(self) -> Death:
         death = msgspec.msgpack.decode(self._supervisor.recv_bytes(), type=Death)

@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 import zmq
+import zmq.backend
 from msgspec import Struct
 
 from ascdist.chaos import timing_for
@@ -64,6 +65,10 @@ def open_socket(context: zmq.Context[Socket], kind: int) -> Socket:
     socket.hwm = 0  # At a high-water mark, a publisher drops messages without a word.
     socket.linger = 0
     return socket
+
+
+send = zmq.backend.Socket.send
+"""Skips the Python wrapper, which costs as much as the send."""
 
 
 def has_message(socket: Socket) -> bool:

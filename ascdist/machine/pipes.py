@@ -223,7 +223,7 @@ class Pipes:
     def _arrive(
         self, bound: BoundStep, _addresses: Addresses, _scalars: Scalars, index: int, pause: Pause | None = None
     ) -> bool:
-        if not self.timed:
+        if pause is None and not bound.lane.in_flight and not any(self._travelling.values()):
             self.arrives.append((bound.step.op.mode, bound.step.op.flag))
             return True
         return self._after_earlier_work(bound, index, partial(self._travel, bound.step, index, pause))
