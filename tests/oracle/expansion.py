@@ -148,6 +148,8 @@ def _without_library_calls(launch, core, chip):
                 yield from ((index, step) for step in getattr(queues[queue.name], call)())
             case SyncAll(aiv_only):
                 yield from ((index, step) for step in _sync_all(aiv_only, launch.kernel_type, core, chip))
+            case Move("FIX"):  # The vendor's Fixpipe begins with a barrier.
+                yield from ((index, step) for step in (Barrier("FIX"), op))
             case Move():
                 yield index, replace(op, target=resolved(op.target), source=resolved(op.source))
             case _:

@@ -12,16 +12,22 @@ from tests.oracle.protocol import (
     Lock,
     Move,
     Protocol,
-    QueueCall,
     SetEvent,
     Unlock,
     WaitEvent,
     pipes_of,
+    uses_queue,
 )
 
 MIXED = ("mix(1,2)",) * 6 + ("mix(1,1)", "mix(1,1)", "mix(0,1)", "mix(1,0)")
 UNSCHEDULED = ("vector", "cube")
-CROSS_CORE = (Builder.hand_over,) * 6 + (Builder.contest, Builder.burst) * 2 + (Builder.rendezvous, Builder.sync_all)
+CROSS_CORE = (
+    *[Builder.hand_over] * 5,
+    *[Builder.tangle] * 4,
+    *[Builder.contest, Builder.burst, Builder.direct] * 2,
+    Builder.rendezvous,
+    Builder.sync_all,
+)
 IN_CORE = (Builder.chain, Builder.chain, Builder.pipeline, Builder.pipeline, Builder.queued, Builder.queued)
 
 
@@ -73,7 +79,7 @@ def _damage(random, chip, launch):
         (core, index)
         for core, program in launch.programs.items()
         for index, op in enumerate(program)
-        if not _uses_queue(op)
+        if not uses_queue(op)
     ]
     if not places:
         return
@@ -94,12 +100,6 @@ def _damage(random, chip, launch):
         del program[index]
     else:
         del program[index]
-
-
-def _uses_queue(op):
-    return isinstance(op, QueueCall) or (
-        isinstance(op, Move) and any(span and span.space in ("vecin", "vecout") for span in (op.target, op.source))
-    )
 
 
 def _altered(random, op, pipes):

@@ -10,6 +10,7 @@ from itertools import combinations
 from tests.oracle.expansion import Fault, expand
 from tests.oracle.protocol import (
     GLOBAL_SPACES,
+    INBOXES,
     Arrive,
     Await,
     Barrier,
@@ -77,7 +78,8 @@ class Access:
     """What may not be under way at the same time, with the fault's kind and severity."""
 
     def rows(self, span):
-        owner = None if span.space in GLOBAL_SPACES else self.place[:2]
+        launch, core, _ = self.place
+        owner = None if span.space in GLOBAL_SPACES else (launch, core.block if span.space in INBOXES else core)
         return {(owner, span.space, row) for row in span.covered}
 
     def __post_init__(self):
@@ -103,6 +105,18 @@ class Model:
     @property
     def everything(self):
         return (1 << len(self.steps)) - 1
+
+    @property
+    def all_counters(self):
+        return [counter for launch in self.counters for counter in launch.values()]
+
+    @property
+    def contested_waits(self):
+        return sum(counter.waits for counter in self.all_counters if len(counter.waiting_pipes) > 1)
+
+    @property
+    def dispatches(self):
+        return sum(step.bit for step in self.steps if step.places)
 
     def _step(self, needs, **effects):
         self.steps.append(Step(1 << len(self.steps), needs, **effects))

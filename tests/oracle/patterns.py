@@ -1,4 +1,4 @@
-"""The idioms that real kernels are made of. Each is sound alone, but they share IDs, and so can disturb each other."""
+"""The idioms that kernels are made of. Most are sound alone, but they share IDs, and so can disturb each other."""
 
 from collections import Counter
 from itertools import pairwise
@@ -175,6 +175,23 @@ class Builder:
             program.append(SyncAll(aiv_only))
         self.read(self.random.choice(cores), slot)
 
+    def direct(self):
+        """Each sender writes straight into a receiver's memory (H6)."""
+        channel = self.channel()
+        if (self.chip, self.kernel_type) != ("950", "mix(1,2)") or channel.mode < 2:
+            return
+        flag = self.random.choice(FLAGS)
+        receiver = self.random.choice(list(channel.receivers))
+        for core in channel.senders:
+            slot = self.fresh(f"{receiver.role}_inbox", FRACTAL_ROWS, receiver)
+            pipe = "FIX" if core.is_cube else "MTE3"
+            self.programs[core].append(Move(pipe, slot, Span("mark", 0, FRACTAL_ROWS)))
+            self.arrive(channel, flag, core, pipe)
+        pipe, space = ("MTE1", "L0A") if receiver.is_cube else ("V", "UB")
+        for core in channel.receivers:
+            self.wait(channel, flag, core, pipe if core == receiver else self.any_pipe(core))
+        self.programs[receiver].append(Move(pipe, self.fresh(space, FRACTAL_ROWS, receiver), slot))
+
     def rendezvous(self):
         self.signal(self.channel(), self.random.choice(FLAGS))
 
@@ -212,6 +229,28 @@ class Builder:
             self.arrive(channel, forward, core, pipe)
         for core in channel.receivers:
             self.wait(channel, forward, core, self.any_pipe(core))
+
+    def tangle(self):
+        """Several signals on one ID, on any pipes and perhaps in several modes, with a write and a read among them."""
+        first = self.channel()
+        channels = [self.random.choice((first, first, first.reverse, self.channel())) for _ in range(3)]
+        channels = [first, *channels[: self.random.randint(1, 3)]]
+        flag = self.random.choice(FLAGS)
+        slot = self.fresh("shared", 1)
+        writer, reader = self.random.choice(list(first.senders)), self.random.choice(list(first.receivers))
+        store = self.write(writer, slot)
+        read_after = self.random.randint(0, len(channels) - 1)
+        for number, channel in enumerate(channels):
+            for core, offset in channel.senders.items():
+                pipe = store if core == writer and not self.one_in(3) else self.any_pipe(core)
+                self.programs[core].append(Arrive(pipe, channel.mode, flag + offset))
+            for core, offset in channel.receivers.items():
+                pipe = "MTE2" if core == reader and not self.one_in(3) else self.waiting_pipe(core)
+                self.programs[core].append(Await(pipe, channel.mode, flag + offset))
+                if self.one_in(3):
+                    self.order(core, pipe, self.any_pipe(core))
+            if number == read_after:
+                self.read(reader, slot)
 
     def stages(self, core):
         """One tile's way through a core, on buffers of its own."""

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 ROW_BYTES = 64
 GLOBAL_SPACES = ("shared", "out")
+INBOXES = ("aic_inbox", "aiv0_inbox", "aiv1_inbox")
+"""Parts of L1 and of each UB that the rest of the group writes by the direct paths (H6)."""
 QUEUE_PIPES = {"VECIN": ("MTE2", "V"), "VECOUT": ("V", "MTE3")}
 ROLES = {
     "vector": ("aiv0",),
@@ -124,6 +126,11 @@ class QueueCall:
     queue: Queue
     call: str
     """`alloc`, `enque`, `deque` or `free`. The second and the last take the tensor that was last handed out."""
+
+
+def uses_queue(op):
+    spans = (op.target, op.source) if isinstance(op, Move) else ()
+    return isinstance(op, QueueCall) or any(span and span.space.upper() in QUEUE_PIPES for span in spans)
 
 
 def queues_of(program):

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from tests.oracle.model import Model
 
 COUNTER_LIMIT = 15
+MAX_STATES = 10_000
 FREE = 0
 
 
@@ -30,12 +31,10 @@ class Faults:
         (self.errors if severity == "error" else self.warnings).add(kind)
 
 
-def search(protocol, max_states=200_000):
+def search(protocol, max_states=MAX_STATES):
     model = Model(protocol)
-    counters = [counter for launch in model.counters for counter in launch.values()]
-    contested = sum(counter.waits for counter in counters if len(counter.waiting_pipes) > 1)
-    dispatches = sum(step.bit for step in model.steps if step.places)
-    crowded = {counter for counter in counters if counter.increments(model.everything) > COUNTER_LIMIT}
+    contested, dispatches = model.contested_waits, model.dispatches
+    crowded = {counter for counter in model.all_counters if counter.increments(model.everything) > COUNTER_LIMIT}
     slow_waits = [step.bit for step in model.steps if step.consumes in crowded and not step.bit & contested]
     return _search(
         model,
@@ -48,6 +47,16 @@ def search(protocol, max_states=200_000):
 def search_everything(protocol, max_states):
     model = Model(protocol)
     return _search(model, max_states, [model.everything], [model.everything])
+
+
+def can_overlap_on_chip(protocol, places):
+    """Whether two racing accesses can be under way at once. If not, their blocks only ever take turns."""
+    model = Model(protocol)
+    explorer = Explorer(model, MAX_STATES, protocol.ai_cores)
+    for access in model.accesses:
+        if access.place in places:
+            explorer.explore(model.contested_waits | model.dispatches | access.completion)
+    return any({first.place, second.place} == places for first, second, *_ in explorer.overlaps)
 
 
 def _search(model, max_states, control_choices, data_choices):
