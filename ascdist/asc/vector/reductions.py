@@ -135,6 +135,9 @@ def _reduce(reduction: Reduction) -> Call:
             _sum_through_scalar_unit(unit, name, span, source, dst, src)
         else:
             _reduce_all(unit, name, reduction, span, source, (dst, src, shared_tmp_buffer), bool(cal_index))
+            if reduction is Reduction.SUM and src_rep_stride is None and src.dtype.is_float():
+                # On 3510 the scalar unit waits for the sum, to keep it for `get_acc_val`.
+                unit.order(Pipe.V, Pipe.S, name)
 
     call.__name__ = call.__qualname__ = name
     return on_aiv(call)
@@ -170,7 +173,8 @@ def _reduce_all(
         ends_on_vector_unit = with_index and repeats == 1
         scratch = _extreme_scratch(whole, source.dtype, with_index) if unit.is_a2 and not ends_on_vector_unit else 0
     instruction = reductions.reduce_all(name, reduction, span, source, with_index, scratch)
-    unit.issue(instruction, (*tensors, unit.register(Special.EXTREME, written=True)))
+    result = unit.register(Special.SUM if reduction is Reduction.SUM else Special.EXTREME, written=True)
+    unit.issue(instruction, (*tensors, result))
     if unit.is_a2 and not ends_on_vector_unit:
         unit.order(Pipe.V, Pipe.S, name)
         _hand_on(unit, name)

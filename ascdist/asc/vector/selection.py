@@ -66,6 +66,9 @@ def compare_to_register(
     sources = unit.layouts(repeat_params, src0, src0, src1)[1:]
     instruction = selection.compare("compare", cmp_mode, span, sources, to_register=True)
     unit.issue(instruction, (src0, src1, unit.register(Special.COMPARE_MASK, written=True)))
+    if not unit.is_a2:
+        # 3510 has no such register, so the scalar unit waits for the bits and keeps them.
+        unit.order(Pipe.V, Pipe.S, "compare")
 
 
 @on_aiv

@@ -31,7 +31,7 @@ Mask = int | list[int] | tuple[int, ...]
 _SPACES = (Space.UB, Space.REG)
 _WORDS = (list, tuple)
 _WORD = (1 << 64) - 1
-_MASK_BITS = 128
+_MOST_LANES = 256
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -73,11 +73,11 @@ class VectorUnit:
 
     def set_mask(self, mask: Mask, is_count: bool) -> None:
         if isinstance(mask, _WORDS):
-            self.mask = sum((index(word) & _WORD) << 64 * n for n, word in enumerate(mask[:2]))
+            self.mask = sum((index(word) & _WORD) << 64 * n for n, word in enumerate(mask))
         elif is_count:
             self.mask = index(mask)
         else:
-            self.mask = (1 << index(mask)) - 1 if 0 <= mask < _MASK_BITS else EVERY_LANE
+            self.mask = (1 << index(mask)) - 1 if 0 <= mask < _MOST_LANES else EVERY_LANE
 
     def narrowed(self, name: str, value: int, what: str = "repeat count", bits: int = 8) -> int:
         """An argument as its field holds it."""

@@ -123,7 +123,7 @@ def accumulate(name: str, span: Span, source: Layout) -> Instruction:
 def reduce_all(
     name: str, reduction: Reduction, span: Span, source: Layout, with_index: bool, scratch: int
 ) -> Instruction:
-    """Its operands are the destination, the source, `scratch` elements of work space, and `Special.EXTREME`."""
+    """Its operands are the destination, the source, `scratch` elements of work space, and a special register."""
     dtype = source.dtype
     grid = grid_of(span, dtype)
     word = unsigned(dtype.itemsize)

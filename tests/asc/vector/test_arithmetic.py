@@ -204,3 +204,9 @@ def test_in_counter_mode_each_repeat_of_a_copy_covers_the_count():
     x = noise(256)
     outcome = proved(call, blank(160), x)
     assert_writes(outcome, places(range(76), 2, 1, 10, 8), x[places(range(76), 2, 2, 1, 8)])
+
+
+@pytest.mark.parametrize(("mask", "lanes"), [(200, range(200)), ([0, 0, 0, 0b110], [193, 194])])
+def test_elements_of_one_byte_have_256_lanes(mask, lanes):
+    outcome = proved(lambda z: asc.duplicate(z, 3, mask, 1, 1, 8), blank(256, np.int8), chip="950")
+    assert_writes(outcome, lanes, [3] * len(lanes))

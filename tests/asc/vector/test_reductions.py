@@ -66,18 +66,18 @@ def test_an_index_counts_from_the_start_of_the_source(chip, work_space):
     assert outcome.written[2] == list(range(work_space))
 
 
-@pytest.mark.parametrize("chip", CHIPS)
-def test_only_on_2201_does_a_counted_sum_order_a_copy_out(chip):
+@pytest.mark.parametrize(("kind", "chip"), [("sum", "a2"), ("sum", "950"), ("max", "a2"), ("max", "950")])
+def test_a_reduction_that_ends_on_the_scalar_unit_orders_a_copy_out(kind, chip):
     def kernel(x, y):
         asc.data_copy(ub(), gm(x), 64)
         handshake(Event.MTE2_V)
-        asc.reduce_sum(ub(), ub(), ub(1), 64)
+        getattr(asc, f"reduce_{kind}")(ub(), ub(), ub(1), 64)
         asc.data_copy(gm(y), ub(), 8)
-        if chip == "a2":
+        if kind == "sum":
             assert asc.get_acc_val(asc.float32) == 2080
 
     result = run_kernel(kernel, chip, x=ramp(), y=zeros(), config={"auto_sync": False})
-    assert_proved(result) if chip == "a2" else assert_fails(result, "race")
+    assert_fails(result, "race") if (kind, chip) == ("max", "950") else assert_proved(result)
 
 
 def test_writes_of_a_special_register_are_no_hazard():
