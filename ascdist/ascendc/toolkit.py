@@ -15,12 +15,15 @@ _RUNTIME = _HERE / "runtime"
 DEVICE_SCRIPT = _RUNTIME / "device.ld"
 _OLDEST_GCC = 12
 
-# -O0 keeps every access and every frame. Never -fpermissive: it drops calls silently.
+# Never -fpermissive: it drops calls silently.
 _FLAGS = (
-    "-std=gnu++17 -fconcepts -O0 -g1 -w -Wno-narrowing -fPIC -fno-omit-frame-pointer -fno-gnu-unique -fvisibility=hidden "
-    "-ffunction-sections -fdata-sections -fno-stack-protector -fstack-clash-protection -U_FORTIFY_SOURCE "
-    "-fsanitize=thread --param=tsan-instrument-func-entry-exit=0 -U__SANITIZE_THREAD__ -fno-builtin-printf "
-    "-fdiagnostics-color=never -ftrack-macro-expansion=0 -pipe"
+    "-std=gnu++17 -fconcepts -w -Wno-narrowing -fdiagnostics-color=never -ftrack-macro-expansion=0 -pipe "
+    # Every frame and line is kept, and the linker can drop host code from a core's library.
+    "-O0 -g1 -fno-omit-frame-pointer -fPIC -fno-gnu-unique -fvisibility=hidden -ffunction-sections -fdata-sections "
+    "-fno-stack-protector -fstack-clash-protection -U_FORTIFY_SOURCE "
+    # Every access has a hook. A struct's copy has one only inside its constructor, and an inlined memcpy has none.
+    "-fsanitize=thread --param=tsan-instrument-func-entry-exit=0 -U__SANITIZE_THREAD__ -fno-elide-constructors "
+    "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset -fno-builtin-printf"
 )
 _RUNTIME_FLAGS = ("-std=gnu++17", "-O1", "-fPIC", "-fno-omit-frame-pointer", "-U_FORTIFY_SOURCE")
 

@@ -7,7 +7,7 @@ from ascdist import InputError
 
 CASES = [
     "fresh-globals", "structs", "local-memory", "one-line", "past-the-end", "null", "divide", "stray", "recursion",
-    "abort", "exit", "assert", "trap", "spin", "print", "by-value", "narrow-floats",
+    "abort", "exit", "assert", "trap", "spin", "print", "by-value", "library", "narrow-floats",
 ]  # fmt: skip
 SCALE = "language.asc:ops::scale<float, 3>"
 TILING = np.frombuffer(struct.pack("IfI", 5, 0.5, 0), np.uint8)
@@ -64,6 +64,10 @@ def test_structs_bit_fields_and_library_copies_reach_gm(run_case):
     assert result.tensors["memory"][:14].tolist() == [1, 2, 3, *copy, 7, 8, *copy, 12, 0x01010101, 0x0101]
 
 
+def test_a_struct_is_passed_by_value_from_gm(run_case):
+    assert run_case("by-value").tensors["memory"][1] == 9 + 4
+
+
 def test_arrays_casts_and_tensors_share_one_ub(run_case):
     assert run_case("local-memory").tensors["memory"][0] == 2 + 3 + 32
 
@@ -109,7 +113,7 @@ def test_a_crash_is_a_kernel_error_at_its_line(run_case, line_of, name, message,
     assert message in finding.message
 
 
-@pytest.mark.parametrize(("name", "reason"), [("spin", "limits.silent_seconds"), ("by-value", "passed by value")])
+@pytest.mark.parametrize(("name", "reason"), [("spin", "limits.silent_seconds"), ("library", "C library")])
 def test_what_cannot_be_followed_is_incomplete(run_case, line_of, name, reason):
     result = run_case(name, limits={"silent_seconds": 0.1})
     assert (result.verdict, result.unproved[0].line) == ("incomplete", line_of("language.asc", name))

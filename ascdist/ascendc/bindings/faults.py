@@ -29,7 +29,7 @@ def is_device_pointer(address: int) -> bool:
 
 def crashed(number: int, address: int) -> NoReturn:
     if number == signal.SIGSEGV and is_device_pointer(address):
-        unsupported("device memory in a C library call, or as a struct passed by value")
+        unsupported("device memory in a call of the C library")
     raise KernelFault(Kind.KERNEL_ERROR, f"the kernel {describe_crash(number, address)}")
 
 

@@ -42,15 +42,15 @@ void set_key(Message& message) {
 }
 
 struct Registers {
-    uintptr_t pc, frame;
+    uintptr_t pc, frame, stack;
 };
 
 Registers registers_of(void* context) {
     const auto& saved = static_cast<ucontext_t*>(context)->uc_mcontext;
 #if defined(__x86_64__)
-    return {uintptr_t(saved.gregs[REG_RIP]), uintptr_t(saved.gregs[REG_RBP])};
+    return {uintptr_t(saved.gregs[REG_RIP]), uintptr_t(saved.gregs[REG_RBP]), uintptr_t(saved.gregs[REG_RSP])};
 #elif defined(__aarch64__)
-    return {saved.pc, saved.regs[29]};
+    return {saved.pc, saved.regs[29], saved.sp};
 #else
 #error "ascdist runs Ascend C on x86-64 and AArch64 only"
 #endif

@@ -74,7 +74,7 @@ void yield() {
 
 void walk_stack(Message& message, uintptr_t frame, uintptr_t innermost = 0) {
     message.frames = 0;
-    if (innermost) message.frame[message.frames++] = innermost + 1;
+    if (innermost) message.frame[message.frames++] = innermost;
     while (message.frames < Message::kFrames && current->stack.holds(frame, 16)) {
         const auto* saved = reinterpret_cast<uintptr_t*>(frame);
         if (current->library->image.holds(saved[1])) message.frame[message.frames++] = saved[1];
@@ -97,9 +97,20 @@ void deliver(Message& message) {
     memcpy(message.reply, mailbox.reply, sizeof mailbox.reply);
 }
 
+// The kernel's own place. A function of the C library may have no frame, which leaves its caller only on the stack.
+uintptr_t innermost_place(Registers registers) {
+    const Range image = current->library->image;
+    if (image.holds(registers.pc)) return registers.pc + 1;
+    for (uintptr_t slot = registers.stack; slot != registers.frame && current->stack.holds(slot, 8); slot += 8) {
+        const uintptr_t word = *reinterpret_cast<uintptr_t*>(slot);
+        if (image.holds(word)) return word;
+    }
+    return 0;
+}
+
 void deliver_from_signal(Message& message, void* context) {
     const Registers registers = registers_of(context);
-    walk_stack(message, registers.frame, registers.pc);
+    walk_stack(message, registers.frame, innermost_place(registers));
     deliver(message);
 }
 

@@ -9,14 +9,11 @@ using float32_t = float;
 
 namespace ascdist {
 
-// Copies are spelt out because the compiler puts no hook on a plain struct that it passes by value.
 template <typename Bits>
 struct Stored {
     Bits bits;
     Stored() = default;
     constexpr explicit Stored(Bits value) : bits(value) {}
-    constexpr Stored(const Stored& other) : bits(other.bits) {}
-    constexpr Stored& operator=(const Stored& other) { return bits = other.bits, *this; }
 };
 
 template <typename T>
