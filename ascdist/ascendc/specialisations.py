@@ -1,18 +1,18 @@
-"""Member functions that are specialised inside their class, which the vendor's compiler accepts and g++ does not.
+"""Member templates that are specialised inside their class, which the vendor's compiler accepts and g++ does not.
 
     template <int kCore = g_coreType> void Run();
     template <> void Run<AIC>() {}        becomes        template <int kCore = g_coreType> requires (kCore == AIC) ...
 
-Of two overloads that differ in nothing else, C++ picks the constrained one, just as it would the specialisation.
+Of two declarations that differ in nothing else, C++ picks the constrained one, just as it would the specialisation.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ascdist.ascendc.tokens import Token, closing
+from ascdist.ascendc.tokens import Token, closing, spelling
 
 _NOT_CLASSES = {"namespace", "extern"}
-_TYPE_KEYWORDS = {"typename", "class", "struct", "union"}
+_TYPE_KEYWORDS = {"typename", "class"}
 
 
 class _Member(NamedTuple):
@@ -21,25 +21,41 @@ class _Member(NamedTuple):
     name: str
     parameters: range
     arguments: range | None
+    is_class: bool = False
 
 
 def constrained_overloads(tokens: list[Token]) -> dict[int, str]:
     """New text for some tokens, by position."""
     words = [token.text for token in tokens]
     changes: dict[int, str] = {}
-    scopes: list[dict[str, range] | None] = [None]
+    scopes: list[list[_Member] | None] = [None]
     for position, word in enumerate(words):
         if word == "{":
-            scopes.append(None if _opens_namespace(words, position) else {})
+            scopes.append(None if _opens_namespace(words, position) else [])
         elif word == "}" and len(scopes) > 1:
-            scopes.pop()
-        elif word == "template" and (primaries := scopes[-1]) is not None and (member := _member(tokens, position)):
-            if member.parameters:
-                primaries[member.name] = member.parameters
-            elif member.arguments and member.name in primaries:
-                parameters, arguments = (_split(tokens, span) for span in (primaries[member.name], member.arguments))
-                changes[member.parameters.stop] = _constrained(list(parameters), list(arguments))
-                changes |= dict.fromkeys(range(member.arguments.start - 1, member.arguments.stop + 1), "")
+            changes |= _rewrite(tokens, scopes.pop() or [])
+        elif word == "template" and (members := scopes[-1]) is not None and (member := _member(tokens, position)):
+            members.append(member)
+    return changes
+
+
+def _rewrite(tokens: list[Token], members: list[_Member]) -> dict[int, str]:
+    # A partial specialisation would win over a constraint, so those are left for g++ to refuse.
+    contested = {member.name for member in members if member.parameters and member.arguments}
+    primaries: dict[str, range] = {}
+    changes: dict[int, str] = {}
+    for name, parameters, arguments, is_class in members:
+        if parameters:
+            primaries[name] = parameters
+        elif arguments and name in primaries and name not in contested:
+            pairs = list(_pair(list(_split(tokens, primaries[name])), list(_split(tokens, arguments))))
+            # A parameter with no default takes its argument as one, since it may no longer be deduced.
+            declared = (pair.declared if is_class else f"{pair.declared} = {pair.default}" for pair in pairs)
+            conditions = " && ".join(pair.condition for pair in pairs)
+            changes[parameters.stop] = f"{', '.join(declared)}> requires ({conditions})"
+            changes |= dict.fromkeys(range(arguments.start - 1, arguments.stop + 1), "")
+            if is_class:
+                changes[arguments.stop] = f"<{', '.join(pair.declared.split()[-1] for pair in pairs)}>"
     return changes
 
 
@@ -61,12 +77,13 @@ def _past_angles(tokens: list[Token], position: int) -> int:
 
 
 def _member(tokens: list[Token], start: int) -> _Member | None:
-    """None unless a function is declared here."""
+    """None unless a function or a class is declared here."""
     if [token.text for token in tokens[start + 1 : start + 2]] != ["<"]:
         return None
     position = _past_angles(tokens, start + 1)
     parameters, name, arguments = range(start + 2, position - 1), "", None
-    while position < len(tokens) and (word := tokens[position].text) not in (";", "{", "=", "struct", "class"):
+    is_class = position < len(tokens) and tokens[position].text in ("struct", "class")
+    while position < len(tokens) and (word := tokens[position].text) not in (";", "{", "=", ":", "final"):
         if word == "(" and name not in ("operator", "__attribute__"):
             return _Member(name, parameters, arguments)
         if word == "<":
@@ -76,7 +93,7 @@ def _member(tokens: list[Token], start: int) -> _Member | None:
             name, position = name + "()", closing(tokens, position) + 1
         else:
             name, arguments, position = word, None, position + 1
-    return None
+    return _Member(name, parameters, arguments, is_class) if is_class else None
 
 
 def _split(tokens: list[Token], span: range) -> Iterator[str]:
@@ -84,7 +101,7 @@ def _split(tokens: list[Token], span: range) -> Iterator[str]:
     while position <= span.stop:
         word = tokens[position].text
         if word == "," or position == span.stop:
-            yield _spelling(tokens[start:position])
+            yield spelling(tokens[start:position])
             start = position + 1
         if word == "<":
             position = _past_angles(tokens, position)
@@ -92,15 +109,15 @@ def _split(tokens: list[Token], span: range) -> Iterator[str]:
             position = 1 + (closing(tokens, position) if word == "(" else position)
 
 
-def _spelling(tokens: list[Token]) -> str:
-    """Tokens that touched still do, since an operator such as `==` is two of them."""
-    gaps = (" " * (token.start > before.end) for before, token in zip([tokens[0], *tokens], tokens, strict=False))
-    return "".join(gap + token.text for gap, token in zip(gaps, tokens, strict=True))
+class _Pair(NamedTuple):
+    """A parameter of the primary template, and what the specialisation says of it."""
+
+    declared: str
+    default: str
+    condition: str
 
 
-def _constrained(parameters: list[str], arguments: list[str]) -> str:
-    """What follows `template <`. A parameter with no default takes the argument, since it may no longer be deduced."""
-    declarations, conditions = [], []
+def _pair(parameters: list[str], arguments: list[str]) -> Iterator[_Pair]:
     for number, parameter in enumerate(parameters):
         declared, _, default = (part.strip() for part in parameter.partition("="))
         argument = arguments[number] if number < len(arguments) else default
@@ -108,6 +125,5 @@ def _constrained(parameters: list[str], arguments: list[str]) -> str:
         if len(words) == 1:
             words.append(f"ascdist_parameter_{number}")
         is_type = len(words) == 2 and words[0] in _TYPE_KEYWORDS
-        conditions.append(f"__is_same({words[-1]}, {argument})" if is_type else f"{words[-1]} == ({argument})")
-        declarations.append(f"{' '.join(words)} = {default or argument}")
-    return f"{', '.join(declarations)}> requires ({' && '.join(conditions)})"
+        condition = f"__is_same({words[-1]}, {argument})" if is_type else f"{words[-1]} == ({argument})"
+        yield _Pair(" ".join(words), default or argument, condition)

@@ -11,6 +11,7 @@ from ascdist.asc.copy_rules import illegal, move
 from ascdist.asc.enums import HardEvent, PipeID
 from ascdist.asc.sync.events import pipe_barrier, set_flag, wait_flag
 from ascdist.asc.tensor import BaseTensor
+from ascdist.asc.vector import duplicate
 from ascdist.hardware.pipes import Arch
 from ascdist.isa.copy import BLOCK, ceil_div
 from ascdist.machine.core import current_core
@@ -37,7 +38,7 @@ def _fill(name: str, destination: BaseTensor, size: int, value: Any, most_staged
     step = min(staged.get_size(), most_staged // dtype.sizeof())
     if not step:
         raise illegal(f"`{name}` needs some UB that the `TPipe` has not handed out, and none is left")
-    asc.duplicate(staged, value, count=step)
+    duplicate(staged, value, count=step)
     _handshake(HardEvent.V_MTE3)
     for start in range(0, size, step):
         length = min(step, size - start) * dtype.sizeof()

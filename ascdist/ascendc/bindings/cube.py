@@ -41,7 +41,7 @@ def quant_mode(code: int) -> asc.QuantModes:
 
 def fixpipe_params(quant_pre: int, matrices: dict[str, int] | int, **others: Any) -> asc.FixpipeParamsArch3510:
     """For NZ, C++ has a placeholder where the matrices' strides would be."""
-    strides = matrices if isinstance(matrices, dict) else {}
+    strides: dict[str, Any] = matrices if isinstance(matrices, dict) else {}
     return asc.FixpipeParamsArch3510(quant_pre=quant_mode(quant_pre), **(others | strides))
 
 
