@@ -1,6 +1,7 @@
 """The element-wise calls. Each takes a count, or a mask with a repeat count and strides."""
 
 from collections.abc import Callable
+from operator import index
 from typing import Any
 
 from ascdist.asc.dtypes import DataType
@@ -64,7 +65,7 @@ def split_scalar(first: Any, second: Any, scalar_index: int) -> tuple[LocalTenso
 @builder
 def _counted(name: str, formula: Formula, count: int, *dtypes: DataType) -> Instruction:
     """The count form is the one in kernels' inner loops, so its instruction is a single lookup away."""
-    return _instruction(name, formula, Span.first(count), None, *dtypes)
+    return _instruction(name, formula, Span.first(index(count)), None, *dtypes)
 
 
 def _begins_counted() -> bool:
@@ -111,7 +112,7 @@ def _unary(name: str, key: str = "") -> Call:
         *,
         mask: Mask | None = None,
     ) -> None:
-        if repeat_times is not None or type(count) is not int or not dst.space is src.space is _UB:
+        if repeat_times is not None or not isinstance(count, int) or not dst.space is src.space is _UB:
             apply_form(name, formula, (dst, src), count, mask, repeat_times, repeat_params, is_set_mask)
         elif _begins_counted():
             issue_on(_counted(name, formula, count, dst.dtype, src.dtype), (dst, src))
@@ -133,7 +134,7 @@ def _binary(name: str, key: str = "") -> Call:
         *,
         mask: Mask | None = None,
     ) -> None:
-        if repeat_times is not None or type(count) is not int or not dst.space is src0.space is src1.space is _UB:
+        if repeat_times is not None or not isinstance(count, int) or not dst.space is src0.space is src1.space is _UB:
             apply_form(name, formula, (dst, src0, src1), count, mask, repeat_times, repeat_params, is_set_mask)
         elif _begins_counted():
             issue_on(_counted(name, formula, count, dst.dtype, src0.dtype, src1.dtype), (dst, src0, src1))
@@ -184,7 +185,7 @@ def _with_scalar(name: str, key: str = "") -> Call:
         scalar_index: int = 1,
     ) -> None:
         is_plain = is_set_mask and type(src) is LocalTensor and not isinstance(scalar, BaseTensor)
-        if repeat_times is not None or type(count) is not int or not is_plain or not dst.space is src.space is _UB:
+        if repeat_times is not None or not isinstance(count, int) or not is_plain or not dst.space is src.space is _UB:
             operands = split_scalar(src, scalar, scalar_index)
             _general_with_scalar(name, formula, dst, operands, count, mask, repeat_times, repeat_params, is_set_mask)
         elif _begins_counted():
@@ -293,7 +294,7 @@ def duplicate(
 ) -> None:
     """On 3510 `scalar` may be a tensor, whose first element is used."""
     formula, dtype = FORMULAS["copy"], dst.dtype.numpy
-    if repeat_times is None and type(count) is int and dst.space is _UB and not isinstance(scalar, BaseTensor):
+    if repeat_times is None and isinstance(count, int) and dst.space is _UB and not isinstance(scalar, BaseTensor):
         if _begins_counted():
             issue_on(_counted("duplicate", formula, count, dst.dtype), (dst,), (scalar_of(scalar, dtype),))
     elif not (core := current_core()).is_aic:

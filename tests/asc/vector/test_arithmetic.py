@@ -4,7 +4,7 @@ from ml_dtypes import bfloat16
 
 from ascdist import asc
 from tests.asc.vector.kit import assert_writes, blank, noise, places, proved, run
-from tests.support import Event, assert_fails, assert_proved, gm, handshake, l1, ramp, run_kernel, ub, zeros
+from tests.support import CHIPS, Event, assert_fails, assert_proved, gm, handshake, l1, ramp, run_kernel, ub, zeros
 
 FLOATS = (np.float32, np.float16, bfloat16)
 TOLERANCES = {np.float32: 1e-6, np.float16: 1e-3, bfloat16: 8e-3}
@@ -210,3 +210,27 @@ def test_in_counter_mode_each_repeat_of_a_copy_covers_the_count():
 def test_elements_of_one_byte_have_256_lanes(mask, lanes):
     outcome = proved(lambda z: asc.duplicate(z, 3, mask, 1, 1, 8), blank(256, np.int8), chip="950")
     assert_writes(outcome, lanes, [3] * len(lanes))
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_a_count_or_repeat_count_of_zero_touches_nothing(chip):
+    def call(z, x):
+        offsets, binary = x.reinterpret_cast(asc.uint32), asc.BinaryRepeatParams()
+        asc.add(z, x, x, 0)
+        asc.add(z, x, x, 5, 0, asc.BinaryRepeatParams(2))
+        asc.add(z, x, x, 0, 2, binary)
+        asc.cast(z, x, asc.RoundMode.CAST_RINT, 0)
+        asc.compare(z, x, x, asc.CMPMODE.LT, 0)
+        asc.compare_scalar(z, x, 1.0, asc.CMPMODE.LT, 64, 0, asc.UnaryRepeatParams())
+        asc.select(z, x, x, x, asc.SelMode.VSEL_CMPMASK_SPR, 0)
+        asc.reduce_max(z, x, x, 0)
+        asc.whole_reduce_max(z, x, 64, 0, 1, 1, 8)
+        asc.block_reduce_sum(z, x, 0, 64, 1, 1, 8)
+        asc.gather(z, x, offsets, 0, 0)
+        asc.brcb(z, x, 0, asc.BrcbRepeatParams())
+        asc.sort32(z, x, offsets, 0)
+        asc.create_vec_index(z, 1, 0)
+        assert asc.gather_mask(z, x, offsets, False, 0, asc.GatherMaskParams(1, 0)) == 0
+
+    outcome = proved(call, blank(64), noise(64), chip=chip)
+    assert outcome.read == outcome.written == [[], []]
