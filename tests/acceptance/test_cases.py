@@ -38,7 +38,8 @@ class Bench:
         self.reports = {}
 
     def run(self, case, chip, engine, **overrides):
-        return execute(load_config(case.config(chip), {"engine": engine, **overrides}), self.engines[engine])
+        config = load_config(case.config(chip), {"engine": engine, **overrides})
+        return execute(config, self.engines[engine], check_fixes=False)
 
     def undisturbed(self, case, chip, engine):
         key = case.name, chip, engine

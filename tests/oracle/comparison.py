@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
-import ascdist
+import msgspec
+
+from ascdist.config.loading import load_config
+from ascdist.runner import execute, prepare
 from tests.oracle.protocol import Lock, Unlock, uses_queue
 from tests.oracle.rendering import render
 from tests.oracle.search import can_overlap_on_chip, search
@@ -14,8 +17,15 @@ CHAOS_SEEDS = range(2)
 def compare(protocol, path):
     """Asserts what must hold of every protocol, and returns the outcome and the real kinds of error."""
     truth = search(protocol)
-    config, places = render(protocol, path)
-    result = ascdist.run(config)
+    mapping, places = render(protocol, path)
+    config = load_config(mapping)
+    program = prepare(config)
+
+    def run(**changes):
+        # The search for fixes would take most of the time, and changes no verdict.
+        return execute(msgspec.structs.replace(config, **changes), program=program, check_fixes=False)
+
+    result = run()
 
     def explained(problem):
         return f"{problem}\nthe search found {truth.errors or 'no error'}\n{path.read_text()}\n{result}"
@@ -37,11 +47,11 @@ def compare(protocol, path):
         if not finding.witness:
             assert finding.observed, explained(f"a {finding.kind} has no witness")
         else:
-            replayed = ascdist.run(config, delays=finding.witness)
+            replayed = run(delays=tuple(finding.witness))
             assert replay_hits(finding, replayed), explained(f"the witness of a {finding.kind} failed") + str(replayed)
     if result.verdict == "proved":
         for seed in CHAOS_SEEDS:
-            shaken = ascdist.run(config, seed=seed)
+            shaken = run(seed=seed)
             assert shaken.verdict == "proved", explained(f"not proved under seed {seed}") + str(shaken)
     return _outcome(result), truth.errors
 
