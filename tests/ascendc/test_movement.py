@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from ascdist.ascendc.initialisers import array_initialisers
 from ascdist.ascendc.specialisations import constrained_overloads
 from ascdist.ascendc.tokens import tokenize
 from tests.asc.copy.kit import CHIPS, counting, numbers
@@ -86,3 +87,12 @@ def test_a_specialisation_in_its_class_becomes_a_constrained_overload(primary, a
 )
 def test_what_a_constraint_cannot_stand_for_is_left_alone(source):
     assert rewritten(source) == source.replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    ("constructor", "expected"),
+    [("constexpr S(int x) { a[0] = x; }", ["a", "d"]), ("S(int x) { a[0] = x; }", []), ("constexpr S() : a{} {}", [])],
+)
+def test_arrays_that_a_constexpr_constructor_fills_are_initialised_first(constructor, expected):
+    tokens = tokenize(f"struct S {{ {constructor} int a[2]; static int b[2]; int c[1] = {{}}; private: T d[N]; }};")
+    assert [tokens[position - 3].text for position in array_initialisers(tokens)] == expected
