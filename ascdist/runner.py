@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import closing, nullcontext
 from typing import Any
 
@@ -66,15 +66,25 @@ def prepare(config: Config) -> HostProgram:
 def _configured_kernel(config: Config, launch: KernelLaunch) -> ConfiguredKernel:
     if isinstance(launch.kernel, str) and not launch.kernel.rpartition(".py:")[1]:
         from ascdist.ascendc.configured import CppKernel
+        from ascdist.ascendc.operators.kernel import OperatorKernel, is_operator
 
-        return CppKernel(config, launch)
+        return (OperatorKernel if is_operator(launch) else CppKernel)(config, launch)
     from ascdist.host.python_kernel import PythonKernel
 
     return PythonKernel(config, launch)
 
 
+def engine_key(config: Config) -> Hashable:
+    """Configs with equal keys can share a warm engine."""
+    return (config.dask, config.hosts) if config.hosts else config.engine
+
+
 def start_engine(config: Config, fork: bool = False) -> Engine:
     """`fork` starts processes faster, by copying this one. It suits a command, not a library's caller."""
+    if config.hosts:
+        from ascdist.remote.engine import SpreadCluster
+
+        return SpreadCluster(config.dask, config.hosts)
     if config.engine == "inline":
         from ascdist.engines.inline import InlineEngine
 

@@ -1,14 +1,16 @@
 """Builds one source file: a library for each kind of core that it needs, and an executable for the host."""
 
+import operator
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ascdist.ascendc.cache import cached, digest
+from ascdist.ascendc.declared import declarations, redirect
 from ascdist.ascendc.diagnostics import explain
 from ascdist.ascendc.symbols import Lines, write_lines
 from ascdist.ascendc.toolchain import ToolError, in_parallel, run_tool
@@ -40,18 +42,45 @@ class Build:
         return Lines.beside(self.library(kind))
 
 
-def build(source: str, config: Config, main: str = "", kernel_type: KernelType | None = None) -> Build:
+class Variant(NamedTuple):
+    """One of the many kernels that an operator's source holds. Only the code that it reaches has to compile."""
+
+    prelude: str
+    edit: Callable[[str], str]
+    """Changes the preprocessed text."""
+
+
+def build(
+    source: str, config: Config, main: str = "", kernel_type: KernelType | None = None, variant: Variant | None = None
+) -> Build:
     """Raises `InputError`, or `MissingApi`. With `main`, that C++ follows the source and its `__wrap_main` runs."""
+    tools = _tools(config)
+    definitions = _definitions(config) + (variant.prelude if variant else "")
+    units = [_unit(source, definitions, main), *(_unit(other, definitions) for other in config.sources)]
+    texts = in_parallel(partial(_preprocess, tools, unit, config.include, kind) for kind in KINDS for unit in units)
+    if variant or config.declare:
+        changed = {text: redirect(variant.edit(text) if variant else text, config.declare) for text in set(texts)}
+        texts = [changed[text] for text in texts]
+    by_kind = dict(zip(KINDS, (tuple(texts[: len(units)]), tuple(texts[len(units) :])), strict=True))
+    key = digest(str(tools), _recipe(), str(kernel_type), *texts)
+    fill = partial(_compile, tools, by_kind, bool(main), kernel_type, variant is not None)
+    return Build(cached("build", key, fill), tools.core_runtime)
+
+
+def preprocess(source: str, config: Config, prelude: str) -> str:
+    """The source as an AIV's build sees it."""
+    return _preprocess(_tools(config), _unit(source, _definitions(config) + prelude), config.include, "AIV")
+
+
+def _tools(config: Config) -> Toolkit:
     chip = find_chip(config.chip) if config.chip else None
     if chip is None:
         raise InputError("no chip is named: pass --chip, or give `chip` in the config")
-    tools = toolkit(chip.arch)
-    definitions = "".join(_definition(name, value) for name, value in config.defines.items())
-    units = [_unit(source, definitions, main), *(_unit(other, definitions) for other in config.sources)]
-    texts = in_parallel(partial(_preprocess, tools, unit, config.include, kind) for kind in KINDS for unit in units)
-    by_kind = dict(zip(KINDS, (tuple(texts[: len(units)]), tuple(texts[len(units) :])), strict=True))
-    key = digest(str(tools), _recipe(), str(kernel_type), *texts)
-    return Build(cached("build", key, partial(_compile, tools, by_kind, bool(main), kernel_type)), tools.core_runtime)
+    return toolkit(chip.arch)
+
+
+def _definitions(config: Config) -> str:
+    return declarations(config.declare) + "".join(_definition(name, value) for name, value in config.defines.items())
 
 
 def _unit(source: str, definitions: str, main: str = "") -> str:
@@ -71,7 +100,7 @@ def _recipe() -> str:
     return digest(
         *(
             Path(__file__).with_name(f"{name}.py").read_bytes()
-            for name in ("build", "rewrite", "specialisations", "tokens", "symbols")
+            for name in ("build", "rewrite", "specialisations", "tokens", "symbols", "unreached")
         )
     )
 
@@ -96,9 +125,15 @@ def _preprocess(tools: Toolkit, unit: str, folders: Iterable[str], kind: str) ->
 
 
 def _compile(
-    tools: Toolkit, texts: dict[str, tuple[str, ...]], has_stub: bool, chosen: KernelType | None, folder: Path
+    tools: Toolkit,
+    texts: dict[str, tuple[str, ...]],
+    has_stub: bool,
+    chosen: KernelType | None,
+    lenient: bool,
+    folder: Path,
 ) -> None:
     from ascdist.ascendc.rewrite import rewrite
+    from ascdist.ascendc.unreached import LenientCompiler
 
     sources = {text: rewrite(text) for units in texts.values() for text in units}
     types = {chosen} if chosen else {found for source in sources.values() for found in source.kernel_types}
@@ -109,11 +144,11 @@ def _compile(
     tokens = [token for text in objects for token in sources[text].tokens]
     files = {file for file in {token.file for token in tokens} if not file.startswith((str(tools.include), "<"))}
     code = {kind: [objects[text] for text in texts[kind]] for kind in needed}
+    compiler = LenientCompiler(tools)
+    attempt = compiler.compile if lenient else operator.call
     try:
         in_parallel(
-            partial(
-                run_tool, "g++", *tools.flags, "-c", "-x", "c++-cpp-output", "-", "-o", path, stdin=sources[text].text
-            )
+            partial(attempt, partial(_compile_object, tools, path), sources[text].text)
             for text, path in objects.items()
         )
         in_parallel(
@@ -127,6 +162,14 @@ def _compile(
     finally:
         for path in objects.values():
             path.unlink(missing_ok=True)
+    if lenient:
+        compiler.check(symbol for kind in needed for symbol in Lines.beside(folder / f"{kind}.so").symbols)
+
+
+def _compile_object(tools: Toolkit, path: Path, text: str) -> None:
+    run_tool(
+        "g++", *tools.flags, "-fdiagnostics-column-unit=byte", "-c", "-x", "c++-cpp-output", "-", "-o", path, stdin=text
+    )
 
 
 def _link_library(code: list[Path], library: Path, users_files: set[str]) -> None:

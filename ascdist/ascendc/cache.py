@@ -47,7 +47,7 @@ def cached(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / _DONE).exists():
             fill(folder)
-            (folder / _DONE).write_text(str(sum(file.stat().st_size for file in folder.rglob("*"))))
+            (folder / _DONE).write_text(str(sum(file.lstat().st_size for file in folder.rglob("*"))))
             _trim()
     return folder
 

@@ -1,9 +1,10 @@
 """A C++ kernel that a config launches, as `kernel: file.cpp:name`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from ascdist.machine.core import KernelCall
 
 _TARGET = re.compile(r"(?P<file>.*?\.\w+):(?P<name>[\w:]+(<.*>)?)")
 
+Notes = TypeVar("Notes")
+
 
 class CppKernel:
     def __init__(self, config: Config, launch: KernelLaunch) -> None:
@@ -33,19 +36,27 @@ class CppKernel:
         self.launch, self.name, self.auto_sync = launch, target["name"], True
         self.kernel_type, self.batch_mode = chosen or KernelType.VECTOR, bool(launch.batchmode)
         self._missing: list[Reason] = []
-        main = f'extern "C" int __wrap_main() {{ ::ascdist::Describe(&{self.name}); return 0; }}'
         try:
-            self._build = build(target["file"], config, main, chosen)
+            self._build, chosen = self._compile(target["file"], config, chosen)
         except MissingApi as missing:
             self._missing = missing.reasons
             return
         self._kernel = _describe(self._build, self.name, config)
         self.kernel_type = chosen or self._kernel.kernel_type
         self.batch_mode = self._kernel.batch_mode if launch.batchmode is None else launch.batchmode
+        config, args = self._complete(config)
         self._values = [
             _encode(f"argument `{name}` of `{self.name}`", value, parameter, config)
-            for (name, value), parameter in zip(self._in_order(launch.args), self._kernel.arguments, strict=True)
+            for (name, value), parameter in zip(self._in_order(args), self._kernel.arguments, strict=True)
         ]
+
+    def _compile(self, file: str, config: Config, chosen: KernelType | None) -> tuple[Build, KernelType | None]:
+        main = f'extern "C" int __wrap_main() {{ ::ascdist::Describe(&{self.name}); return 0; }}'
+        return build(file, config, main, chosen), chosen
+
+    def _complete(self, config: Config) -> tuple[Config, dict[str, Any] | list[Any]]:
+        """All of the arguments, and a config that has their tensors."""
+        return config, self.launch.args
 
     def bind(self, device: Device, tensors: Mapping[str, PlacedTensor]) -> KernelCall:
         if self._missing:
@@ -79,18 +90,23 @@ class CppKernel:
         return [(names[min(number, len(names) - 1)], value) for number, value in enumerate(given)]
 
 
-def _describe(built: Build, name: str, config: Config) -> NotedKernel:
-    with closing(HostProcess(built.executable, [name], config.limits.silent_seconds)) as process:
-        notes = KernelNotes(built, process)
+def interview(built: Build, words: list[str], config: Config, make_notes: Callable[[HostProcess], Notes]) -> Notes:
+    """Runs the executable with these arguments, and lets it describe something to the notes."""
+    with closing(HostProcess(built.executable, ["ascdist", *words], config.limits.silent_seconds)) as process:
+        notes = make_notes(process)
         while (message := process.next_message(config.limits.seconds)) is not None:
             try:
                 forwarded(message, process).run(process, notes, memoryview(message).cast("B"))
             except (AttributeError, RuntimeError):
                 break  # It is running a body, so this is no kernel.
             process.reply(message)
-    if notes.noted is None:
+    return notes
+
+
+def _describe(built: Build, name: str, config: Config) -> NotedKernel:
+    if (noted := interview(built, [], config, partial(KernelNotes, built)).noted) is None:
         raise InputError(f"`{name}` is not a `__global__` function")
-    return notes.noted
+    return noted
 
 
 def _encode(what: str, value: Any, parameter: Argument, config: Config) -> bytes | str:
@@ -105,6 +121,10 @@ def _encode(what: str, value: Any, parameter: Argument, config: Config) -> bytes
         if kind == "struct" and (held := np.prod(tensor.shape) * DataType(tensor.dtype).sizeof()) != size:
             raise InputError(f"{what} is a struct of {size} bytes, but tensor `{value}` has {held}")
         return value
+    return encode_number(what, value, kind)
+
+
+def encode_number(what: str, value: Any, kind: str) -> bytes:
     dtype = DataType(kind)
     if not isinstance(value, int | float | np.number) or (dtype.is_int() and value != int(value)):
         raise InputError(f"{what} has the type {kind}, and cannot take {value!r}")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ascdist.ascendc.tokens import Token
 from ascdist.ascendc.toolkit import Toolkit
@@ -10,7 +11,8 @@ from ascdist.errors import InputError
 from ascdist.findings import Reason
 
 _MOST_LINES = 40
-_MESSAGE = re.compile(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:\d+:)? +(?P<text>.*)$", re.MULTILINE)
+_MESSAGE = re.compile(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:(?P<column>\d+):)? +(?P<text>.*)$", re.MULTILINE)
+_EXCERPT = re.compile(r"(\n +\d* \|.*)+")
 _UNKNOWN = re.compile(
     r"'(?:[\w:]*::)?(\w+)' (?:was not declared|is not a member of|has not been declared|does not name a"
     r"|in namespace '[\w:]+' does not name|is not a namespace-name|in '[^']*' does not name)"
@@ -21,10 +23,20 @@ _NO_OVERLOAD = re.compile(
     r"|too (?:many|few) arguments to function '(?P<function>[^(]*)\("
 )
 _FOREIGN_HEADER = re.compile(
-    r"fatal error: ((?:acl|aclnn|adv_api|ascendc|basic_api|c_api|exe_graph|ge|graph|hccl|lib|register|simt_api"
+    r"fatal error: ((?:acl|aclnn|adv_api|ascendc|atvoss|basic_api|c_api|exe_graph|ge|graph|hccl|lib|register|simt_api"
     r"|tensor_api|tiling|torch_npu)/\S+): No such file"
 )
 _SHARED_CONTEXT = re.compile(r"^(In file included from|\s+from) <stdin>.*\n", re.MULTILINE)
+
+
+class Problem(NamedTuple):
+    file: str
+    line: int
+    column: int
+    text: str
+    output: str
+    """Its part of g++'s output."""
+    is_instantiated: bool
 
 
 class MissingApi(Exception):
@@ -38,7 +50,7 @@ class MissingApi(Exception):
 def explain(output: str, tokens: list[Token], tools: Toolkit) -> Exception:
     missing: dict[str, tuple[str, int]] = {}
     ours = _declared_names(tools)
-    for file, line, text in _errors(output, str(tools.include)):
+    for file, line, _, text, *_ in problems(output, str(tools.include)):
         if what := _what_we_lack(
             text, ours, {token.text for token in tokens if (token.file, token.line) == (file, line)}
         ):
@@ -60,17 +72,28 @@ def explain(output: str, tokens: list[Token], tools: Toolkit) -> Exception:
     )
 
 
-def _errors(output: str, our_folder: str) -> Iterator[tuple[str, int, str]]:
+def problems(output: str, our_folder: str) -> Iterator[Problem]:
     """Each error, at the innermost line of the user's that led to it."""
-    context: list[tuple[str, int]] = []
+    context: list[re.Match[str]] = []
+    inherited: list[re.Match[str]] = []
     for message in _MESSAGE.finditer(output):
-        place = message["file"], int(message["line"])
-        is_users = not place[0].startswith((our_folder, "/usr/"))
+        is_users = not message["file"].startswith((our_folder, "/usr/", "<stdin>"))
         if "error: " in message["text"]:
-            yield *(place if is_users or not context else context[0]), message["text"]
+            # g++ gives the context once for all the errors of one instantiation.
+            inherited = context or ([] if is_users else inherited)
+            place = message if is_users or not inherited else inherited[0]
+            excerpt = _EXCERPT.match(output, message.end())
+            yield Problem(
+                place["file"],
+                int(place["line"]),
+                int(place["column"] or 0),
+                message["text"],
+                "\n".join([*(each[0] for each in inherited), message[0] + (excerpt[0] if excerpt else "")]),
+                bool(inherited),
+            )
             context = []
         elif is_users and "required from" in message["text"]:
-            context.append(place)
+            context.append(message)
 
 
 def _what_we_lack(error: str, ours: set[str], words_on_line: set[str]) -> str | None:

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from ascdist.ascendc.specialisations import constrained_overloads
-from ascdist.ascendc.tokens import Token, closing, split_at_commas, tokenize
+from ascdist.ascendc.tokens import Token, closing, edited, split_at_commas, tokenize
 from ascdist.hardware.kernel_types import KernelType, find_kernel_type
 from ascdist.hardware.memory import Space
 
@@ -21,6 +21,8 @@ _LOCAL_SPACES = {
 }
 _ERASED = {"__gm__", "__vector__", "__cube__", "__kfc_workspace__", "__restrict__", "__restrict"}
 _PLACES = {"[aicore]", "[host, aicore]", "[host,aicore]"}
+_INLINED = {"__builtin_memcpy", "__builtin_memmove", "__builtin_memset"}
+"""These would touch memory with no hook."""
 _WITH_ARGUMENTS = {"__mix__", "__schedmode__", "KERNEL_TASK_TYPE_DEFAULT"}
 _QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "typename"}
 _QUALIFIERS |= _ERASED | _LOCAL_SPACES.keys()
@@ -75,19 +77,17 @@ class _Rewriter:
                 self._local_qualifier(position)
             elif token.text == "[" and self._spelling(position, closing(self._tokens, position) + 1) in _PLACES:
                 self._erase(position, closing(self._tokens, position))
+            elif token.text in _INLINED:
+                self._replaced[position] = token.text.removeprefix("__builtin_")
             elif token.text == "__global__":
                 self._kernel(position)
             elif token.text == "<<<" and self._word(position - 1) != "operator":
                 self._launch(position)
-        pieces: list[str] = []
-        copied = 0
-        for position in sorted(self._replaced.keys() | self._appended.keys()):
-            token = self._tokens[position]
-            # Padding keeps the columns of g++'s messages.
-            new = self._replaced.get(position, token.text).ljust(len(token.text))
-            pieces += self._text[copied : token.start], new, self._appended.get(position, "")
-            copied = token.end
-        return Rewritten("".join([*pieces, self._text[copied:]]), self._tokens, self._kernel_types)
+        changes = self._replaced | {
+            position: self._replaced.get(position, self._word(position)) + text
+            for position, text in self._appended.items()
+        }
+        return Rewritten(edited(self._text, self._tokens, changes), self._tokens, self._kernel_types)
 
     def _word(self, position: int) -> str:
         return self._tokens[position].text if 0 <= position < len(self._tokens) else ";"
@@ -239,7 +239,8 @@ class _Rewriter:
                     return
         uses_cube = any(word in words for word in _CUBE_WORDS)
         uses_vector = any(word in words for word in _VECTOR_WORDS)
-        head.known_type = (KernelType.MIX_1_2 if uses_vector else KernelType.CUBE) if uses_cube else KernelType.VECTOR
+        on_vector = KernelType.MIX_0_1 if "SyncAll" in words else KernelType.VECTOR
+        head.known_type = (KernelType.MIX_1_2 if uses_vector else KernelType.CUBE) if uses_cube else on_vector
         head.kernel_type = f'"inferred {head.known_type}"'
 
     def _name_parameters(self, head: _Head, opening: int, end: int) -> None:

@@ -69,3 +69,20 @@ def split_at_commas(tokens: list[Token], first: int, end: int) -> Iterator[range
         position += 1
     if start < end:
         yield range(start, end)
+
+
+def edited(text: str, tokens: list[Token], changes: dict[int, str]) -> str:
+    """The text with new words for the tokens at some positions. Padding keeps the columns of g++'s messages."""
+    pieces: list[str] = []
+    copied = 0
+    for position in sorted(changes):
+        token = tokens[position]
+        pieces += text[copied : token.start], changes[position].ljust(len(token.text))
+        copied = token.end
+    return "".join([*pieces, text[copied:]])
+
+
+def spelling(tokens: list[Token]) -> str:
+    """Tokens that touched still do, since an operator such as `==` is two of them."""
+    gaps = (" " * (token.start > before.end) for before, token in zip([*tokens[:1], *tokens], tokens, strict=False))
+    return "".join(gap + token.text for gap, token in zip(gaps, tokens, strict=True))

@@ -20,8 +20,19 @@ Target = str | os.PathLike[str] | Mapping[str, Any]
 PROGRAM_SUFFIXES = (".py", ".asc", ".cpp", ".cc", ".cxx")
 CONFIG_KEYS = tuple(key for key in Config.__struct_fields__ if key != "places")
 
-_NAMED_BY_THE_USER = ("params", "tensors", "streams", "args", "defines", "expect", "sweep")
-_MAY_BE_EMPTY = (*_NAMED_BY_THE_USER, "argv", "include", "sources", "delays", "faults", "allow", "limits")
+_NAMED_BY_THE_USER = (
+    "params",
+    "tensors",
+    "streams",
+    "args",
+    "tiling",
+    "tiling_key",
+    "defines",
+    "declare",
+    "expect",
+    "sweep",
+)
+_MAY_BE_EMPTY = (*_NAMED_BY_THE_USER, "argv", "include", "sources", "delays", "faults", "allow", "limits", "files")
 _MERGED = ("params", "tensors", "defines", "limits")
 """Overriding one of these with a mapping changes only the names in it."""
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from ascdist.config.schema import Allowance, Config, Expectation, Fault, KernelLaunch, Limits, Tensor
+from ascdist.config.schema import Allowance, Config, DeclaredCall, Expectation, Fault, Hosts, KernelLaunch, Limits, Tensor
 from ascdist.config.tensors import DTYPE_BYTES, GENERATED
 from ascdist.findings import Delay
 from ascdist.hardware.chips import CHIPS
@@ -41,13 +41,15 @@ _WRITTEN: dict[str, Schema] = {
     "expect": {"type": "object", "additionalProperties": {"anyOf": [_VALUES, {"$ref": "#/$defs/Expectation"}]}},
     "allow": {"type": "array", "items": {"anyOf": [{"$ref": "#/$defs/Kind"}, {"$ref": "#/$defs/Allowance"}]}},
     "sweep": {"type": "object"},
+    "dask": {"type": "string"},
+    "workers": {"type": "array", "items": {"type": ["string", "integer"]}},
 }
 
 
 def schema_text() -> str:
     definitions = msgspec.json.schema(Config)["$defs"]
     del definitions["Config"]["properties"]["places"]
-    for section in (Config, Tensor, KernelLaunch, Expectation, Delay, Fault, Allowance, Limits):
+    for section in (Config, Tensor, KernelLaunch, DeclaredCall, Expectation, Delay, Fault, Allowance, Limits, Hosts):
         properties, descriptions = definitions[section.__name__]["properties"], _descriptions(section)
         for key, loaded in properties.items():
             described = {"description": descriptions[key]} if key in descriptions else {}

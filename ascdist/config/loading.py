@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ascdist.config import bounds
 from ascdist.config.document import CONFIG_KEYS, PROGRAM_SUFFIXES, Document, Target, read_document
 from ascdist.config.entry import Entry, Reader
+from ascdist.config.machines import MACHINE_READERS, check_machines
+from ascdist.config.operators import read_declarations
 from ascdist.config.params import Substitution
 from ascdist.config.rules import read_allowances, read_delays, read_faults
 from ascdist.config.schema import Config, Limits
@@ -44,6 +46,7 @@ def build_config(document: Document) -> Config:
     if "streams" in given:
         keys["streams"] = read_streams(given["streams"], tensors)
     _check_what_runs(root, given, keys)
+    check_machines(given, keys)
     if "expect" in given:
         keys["expect"] = read_expectations(given["expect"], tensors)
     streams = None if _sweeps_launches(keys["sweep"], substitution.uses) else keys.get("streams") or None
@@ -71,8 +74,12 @@ def _check_what_runs(root: Entry, given: dict[str, Entry], keys: dict[str, Any])
 
 def _sweeps_launches(sweep: dict[str, list[Any]], uses: dict[KeyPath, str]) -> bool:
     """If so, a rule may name a core that only some points have."""
-    shaping = {f"params.{name}" for path, name in uses.items() if path[0] == "streams" and "args" not in path}
-    return any(key in shaping or (key.startswith("streams") and ".args" not in key) for key in sweep)
+    shaping = {f"params.{name}" for path, name in uses.items() if path[0] == "streams" and _shapes(path)}
+    return any(key in shaping or (key.startswith("streams") and _shapes(key.split("."))) for key in sweep)
+
+
+def _shapes(path: Iterable[str | int]) -> bool:
+    return {"args", "tiling"}.isdisjoint(path)
 
 
 def _places(document: Document, keys: dict[str, Any]) -> dict[str, str]:
@@ -137,7 +144,9 @@ _READERS: dict[str, Reader] = {
     "defines": _defines,
     "include": lambda section: tuple(map(_include_folder, section.listed())),
     "sources": lambda section: tuple(map(Entry.file, section.listed())),
+    "declare": read_declarations,
     "allow": read_allowances,
     "limits": lambda section: section.section(Limits, _LIMIT_READERS),
+    **MACHINE_READERS,
 }
 """The keys that can be read without looking at another."""

@@ -25,6 +25,10 @@ _SOURCE_READERS: dict[str, Reader] = {
 }
 
 
+def read_pipe(entry: Entry) -> str:
+    return entry.choice("a pipe", _PIPES, _PIPE_ALIASES)
+
+
 def read_delays(section: Entry, streams: Streams | None) -> tuple[Delay, ...]:
     """`streams` is None where the launches are not known before the run."""
     readers = _match_readers(streams) | {
@@ -58,7 +62,7 @@ def _match_readers(streams: Streams | None) -> dict[str, Reader]:
     launches = None if streams is None else [launch for stream in streams.values() for launch in stream]
     return {
         "core": partial(_core, launches=launches),
-        "pipe": lambda entry: entry.choice("a pipe", _PIPES, _PIPE_ALIASES),
+        "pipe": read_pipe,
         "at": lambda entry: entry.choice("a kind of step", STEPS),
         "flag": Entry.integer,
         "nth": lambda entry: entry.integer(1),

@@ -32,6 +32,31 @@ class KernelLaunch(Section, frozen=True, kw_only=True):
     """The launch waits until all of its cores are free. Default: the kernel's own setting."""
     args: dict[str, Any] | list[Any] = []
     """By name or by position. A string names a tensor."""
+    tiling: dict[str, Any] | str | None = None
+    """An operator's tiling data: its fields by name, or a file with its bytes."""
+    tiling_key: int | dict[str, Any] | None = None
+    """An operator's tiling key: a number, or the template's parameters by name."""
+    tiling_struct: str | None = None
+    """The type of the tiling data. Default: the one that the source registers or reads."""
+    workspace: int | None = None
+    """Bytes of an operator's user workspace. The system workspace is added. Default: 0."""
+    op_host: tuple[str, ...] = ()
+    """Files or folders that define the operator and its tiling structs, besides the `op_host` next to the kernel."""
+
+
+class DeclaredCall(Section, frozen=True, kw_only=True):
+    pipe: str
+    """The pipe that runs it."""
+    reads: tuple[int, ...] = ()
+    """The arguments that it reads, counting from 1."""
+    writes: tuple[int, ...] = ()
+    """The arguments that it writes. Their values become unknown."""
+    scratch: tuple[int, ...] = ()
+    """The arguments that it may overwrite whole, whatever `count` says."""
+    count: int | None = None
+    """The argument that holds the number of elements. Default: each tensor's declared size."""
+    types: tuple[str, ...] = ()
+    """Types of its other arguments that ascdist lacks too. They become empty structs."""
 
 
 class Expectation(Section, frozen=True, kw_only=True):
@@ -64,6 +89,13 @@ class Limits(Section, frozen=True, kw_only=True):
     """Characters that one core may print in one block."""
 
 
+class Hosts(Section, frozen=True, kw_only=True):
+    workers: tuple[str, ...]
+    """Dask workers, by name or address. AI Cores are dealt to them in turn; a name may be repeated."""
+    interface: str
+    """The network interface of this machine, or its IPv4 address, at which the workers reach it."""
+
+
 class Config(Section, frozen=True, kw_only=True):
     chip: str | None = None
     """a2, a3, 950 or a SKU. Only a pyasc script, which can call `set_platform`, may leave it out."""
@@ -91,6 +123,8 @@ class Config(Section, frozen=True, kw_only=True):
     """C++ include folders, as with -I."""
     sources: tuple[str, ...] = ()
     """Further C++ files that are built with `program`, or with each C++ kernel."""
+    declare: dict[str, DeclaredCall] = {}
+    """C++ calls that ascdist lacks, by name. Their sync is checked, and the verdict is at most `passed`."""
     expect: dict[str, Expectation] = {}
     """What tensors must hold at the end."""
     delays: tuple[Delay, ...] = ()
@@ -103,6 +137,12 @@ class Config(Section, frozen=True, kw_only=True):
     """Dotted keys, and the values that `ascdist stress` gives each."""
     limits: Limits = field(default_factory=Limits)
     """When a run is given up as `incomplete`."""
+    dask: Any = None
+    """The address of a Dask scheduler, for `ascdist stress` and for `hosts`. From Python, also a `Client`."""
+    hosts: Hosts | None = None
+    """Spreads the chip's AI Cores over Dask workers."""
+    files: tuple[str, ...] = ()
+    """Files and folders that the program opens. Each worker of `ascdist stress` gets its own copy."""
     places: dict[str, str] = {}
     """Filled by the loader: the `file:line` of each key that is checked later, such as `streams.main.0.args`."""
 

@@ -12,7 +12,8 @@ from ascdist.config.schema import Config
 DESCRIBED = "<python "
 """Starts the description of a value that only Python could give, such as a function or an array."""
 
-_LEFT_OUT = ("sweep", "places")
+_LEFT_OUT = ("sweep", "places", "dask", "hosts")
+"""Where a run took place is no part of its report, and opening a report must reach no other machine."""
 
 
 def description(value: Any) -> str:
@@ -58,7 +59,11 @@ def _stored_fields(section: Struct, describe: Callable[[Any], Any], left_out: tu
     stored = {}
     for name in section.__struct_fields__:
         value = getattr(section, name)
-        is_empty = isinstance(value, dict | list | tuple) and not value and name not in ("shape", "value")
+        is_empty = (
+            isinstance(value, dict | list | tuple)
+            and not value
+            and name not in ("shape", "value", "tiling", "tiling_key")
+        )
         if value is not None and not is_empty and name not in left_out:
             stored[name] = stored_value(value, describe)
     return stored

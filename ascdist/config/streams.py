@@ -7,6 +7,7 @@ from typing import Any
 from ascdist.config import bounds
 from ascdist.config.document import PROGRAM_SUFFIXES
 from ascdist.config.entry import Entry, Reader
+from ascdist.config.operators import OPERATOR_READERS
 from ascdist.config.schema import KernelLaunch, Tensor
 from ascdist.config.spelling import number_in, shown, suggestion, truth_in
 from ascdist.config.storing import is_array
@@ -24,17 +25,27 @@ def read_streams(section: Entry, tensors: dict[str, Tensor]) -> dict[str, list[K
         "blocks": lambda entry: entry.integer(1, MOST_BLOCKS),
         "batchmode": Entry.truth,
         "args": partial(_arguments, tensors=tensors),
+        **OPERATOR_READERS,
     }
     if isinstance(section.value, list):
         raise section.wrong("expected each stream's name above its launches, as in `main: [{kernel: ...}]`")
     streams = {
-        name: [launch.section(KernelLaunch, readers, required=("kernel",)) for launch in stream.listed()]
+        name: [_launch(launch, readers) for launch in stream.listed()]
         for name, stream in section.named().items()
         if stream.value is not None
     }
     if sum(map(len, streams.values())) > bounds.LAUNCHES:
         raise section.wrong(f"a config may have at most {bounds.LAUNCHES:,} launches")
     return streams
+
+
+def _launch(entry: Entry, readers: dict[str, Reader]) -> KernelLaunch:
+    launch = entry.section(KernelLaunch, readers, required=("kernel",))
+    if not isinstance(launch.kernel, str) or ".py:" in launch.kernel:
+        for key, given in entry.keyed(readers).items():
+            if key in OPERATOR_READERS and given.value != []:
+                raise given.wrong("this is for an Ascend C kernel; a Python kernel takes its values under `args`")
+    return launch
 
 
 def _kernel(entry: Entry) -> Any:

@@ -11,7 +11,7 @@ import msgspec
 from ascdist.advice.subject import Subject, is_fixable
 from ascdist.analysis.analyser import Analyser
 from ascdist.config.schema import Allowance, Config
-from ascdist.findings import Finding, Reason, Report, Severity, Stats, Verdict
+from ascdist.findings import Finding, Kind, Reason, Report, Severity, Stats, Verdict
 from ascdist.isa.instruction import Array
 from ascdist.machine.messages import Arrival, Outcome
 from ascdist.record import Buffer, Epoch, Launch
@@ -41,8 +41,12 @@ class Ledger:
         self._incomplete: list[Reason] = []
         self._notes: dict[str, None] = {}
         self._matched: set[int] = set()
+        self._has_unknown_values = False
 
     def add(self, finding: Finding) -> None:
+        if finding.kind is Kind.WRONG_RESULT and self._has_unknown_values:
+            self.note(f"Values are not checked, since a declared call wrote unknown ones: {finding.message}")
+            return
         if any(_allows(allowance, finding) for allowance in self.config.allow):
             finding.severity = Severity.WARNING
         first = self._findings.setdefault(finding.identity, finding)
@@ -78,6 +82,7 @@ class Ledger:
             self.stats.instructions += len(record.program) - record.unissued
             self.physical_cores.add(record.physical)
             self._matched.update(record.matched)
+            self._has_unknown_values |= any(step.op.opaque for step in record.steps)
             sys.stdout.write(record.output)
             for finding in record.findings:
                 self.add(finding)
