@@ -7,7 +7,8 @@ from ascdist import InputError
 
 CASES = [
     "fresh-globals", "structs", "local-memory", "one-line", "past-the-end", "null", "divide", "stray", "recursion",
-    "abort", "exit", "assert", "trap", "spin", "print", "by-value", "library", "narrow-floats",
+    "abort", "exit", "assert", "trap", "spin", "print", "by-value", "library", "narrow-floats", "tensor-list",
+    "operators",
 ]  # fmt: skip
 SCALE = "language.asc:ops::scale<float, 3>"
 TILING = np.frombuffer(struct.pack("IfI", 5, 0.5, 0), np.uint8)
@@ -72,6 +73,14 @@ def test_arrays_casts_and_tensors_share_one_ub(run_case):
     assert run_case("local-memory").tensors["memory"][0] == 2 + 3 + 32
 
 
+def test_a_list_of_tensors(run_case):
+    assert run_case("tensor-list").tensors["memory"][0] == 2 * 1000 + 5 * 100 + 11
+
+
+def test_operators_on_whole_tensors(run_case):
+    assert run_case("operators").check().tensors["memory"][0] == 7 * 7
+
+
 def test_narrow_floats_round_to_even(run_case):
     memory = run_case("narrow-floats").tensors["memory"]
     assert memory[:2].tolist() == [0x3F823F82, 65 + 65504]
@@ -123,4 +132,4 @@ def test_what_cannot_be_followed_is_incomplete(run_case, line_of, name, reason):
 def test_printing(run_case, capsys):
     run_case("print")
     lines = capsys.readouterr().out.splitlines()
-    assert (lines[0], lines[2]) == ("word 4 2.5", "[2, 3, 4]")
+    assert lines[::2] == ["word 4 2.5", "[2, 3, 4]", "[1.0, 0.0]"]
