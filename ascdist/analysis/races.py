@@ -7,7 +7,7 @@ import numpy as np
 from ascdist.analysis.shadow import Clash, Hazard, Memory
 from ascdist.analysis.sites import describe_bytes, names_of, site_of
 from ascdist.analysis.trace import NEVER
-from ascdist.analysis.witnesses import bring_about, seat_both
+from ascdist.analysis.witnesses import bring_about, with_both_seated
 from ascdist.findings import Delay, Finding, Kind, Severity
 from ascdist.record import Use
 
@@ -121,7 +121,8 @@ class RaceReporter:
         cores = self._trace.core(second), self._trace.core(first)
         if not clash.hazard.is_error or any(core.is_host for core in cores):
             return []
-        return seat_both(*cores) + bring_about(clash.seen, self._held(clash.hazard, first, second))
+        holds = bring_about(clash.seen, self._held(clash.hazard, first, second))
+        return with_both_seated(self._trace, (second, first), holds)
 
     def _held(self, hazard: Hazard, first: int, second: int) -> dict[int, str]:
         if hazard is Hazard.SAME_PIPE:

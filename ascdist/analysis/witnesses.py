@@ -32,16 +32,31 @@ def hold_block(launch: Launch, block: int) -> Delay:
     return Delay(launch=launch.number, core=core_name(block, launch.kernel_type.roles[0]), at="dispatch", until="idle")
 
 
-def seat_both(sooner: Core, later: Core) -> list[Delay]:
-    """Lets two launches' cores be on the chip together: the launch that leaves more room when held goes first."""
-    if sooner.launch is later.launch:
-        return []
+def with_both_seated(trace: Trace, accesses: tuple[int, int], holds: list[Delay]) -> list[Delay]:
+    """Lets two launches reach their accesses together, on a chip that may be too small for all of their blocks.
 
-    def crowding(core: Core) -> tuple[bool, int]:
-        meets = any(step.op.action is Action.ARRIVE and step.op.mode == 0 for step in core.record.steps)
-        return not core.launch.batch_mode, core.launch.blocks if meets else 1
+    Both start once all that precedes them has ended: first the one that needs the most room to get there, and each
+    with no more blocks than it needs.
+    """
+    cores = [trace.core(number) for number in accesses]
+    if cores[0].launch is cores[1].launch:
+        return holds
+    whole = {core for core, number in zip(cores, accesses, strict=True) if _needs_every_block(core, number)}
+    cores.sort(key=lambda core: (core not in whole, core.record.block * _meets_others(core)))
+    capped = [core for core in cores if core not in whole and core.record.block + 1 < core.launch.blocks]
+    starts = [hold_block(core.launch, 0) for core in cores]
+    return starts + holds + [hold_block(core.launch, core.record.block + 1) for core in capped]
 
-    return [hold_block(max(later, sooner, key=crowding).launch, 0)]
+
+def _meets_others(core: Core) -> bool:
+    steps = (step for mate in core.block.values() for step in mate.record.steps)
+    return any(step.op.action is Action.ARRIVE and step.op.mode == 0 for step in steps)
+
+
+def _needs_every_block(core: Core, number: int) -> bool:
+    is_wait = np.array([step.op.action in (Action.CROSS_WAIT, Action.SLOT_WAIT) for step in core.record.steps])
+    waits_first = bool(is_wait[core.record.program[: number - core.first]].any())
+    return core.launch.batch_mode or (waits_first and _meets_others(core))
 
 
 def bring_about(seen: Observations, held: dict[int, str]) -> list[Delay]:

@@ -39,7 +39,7 @@ SIZES = {
     | {Space.L0C: 128 * KIB, Space.BT: KIB, Space.FB: 7 * KIB},
     Arch.A5: _COMMON_SIZES
     | dict.fromkeys(_UB_SPACES, 248 * KIB)
-    | {Space.L0C: 256 * KIB, Space.BT: 4 * KIB, Space.FB: 7 * KIB},
+    | {Space.L0C: 256 * KIB, Space.BT: 4 * KIB, Space.FB: 16 * KIB},
 }
 
 ALIGNMENTS = dict.fromkeys(Space, 32) | {
