@@ -54,6 +54,7 @@ class Change:
             self.additions + other.additions,
             self.rewrites + other.rewrites,
             self.batched | other.batched,
+            self.is_blunt or other.is_blunt,
         )
 
     def saying(self, sentence: str) -> "Change":

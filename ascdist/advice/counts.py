@@ -1,12 +1,13 @@
 """Candidate fixes for flags that are not set as often as they are waited for: add what lacks, or drop the surplus."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice
 from operator import add
 
 import numpy as np
+from msgspec import structs
 
 from ascdist.advice import calls
 from ascdist.advice.calls import Unfit, named
@@ -52,6 +53,7 @@ class Counts:
         """`number` is any set or wait of the flag."""
         self._editor, self._trial, self._wiring, self._trace = editor, trial, trial.wiring, trial.wiring.trace
         self._core, op = self._trace.core(number), self._trace.step(number).op
+        self._origin = trial.origin(number)
         self._cores = self._trace.cores_of[self._core.launch.number]
         wire = wire_of(self._core, op)
         if type(wire) is Event and not op.library:
@@ -71,8 +73,13 @@ class Counts:
     def __iter__(self) -> Iterator[Change]:
         removals = [change for half in (self._waits, self._sets) for change in self._removals(half)]
         yield from (change for is_exact, change in removals if is_exact)
-        yield from islice(self._additions(), _PLACINGS)
+        yield from self._additions()
         yield from (change for is_exact, change in removals if not is_exact)
+
+    def missing_waits(self, pipe: Pipe, gaps: list[Gap]) -> Iterator[Change]:
+        """The waits that a cross-core flag lacks, on this pipe and in one of these places."""
+        half = replace(self._waits, op=structs.replace(self._waits.op, pipe=pipe))
+        return fitting(self._added, ((gap, [half]) for gap in gaps if any(half.lacking.values())))
 
     def _of_event(self, event: Event) -> tuple[_Half, _Half]:
         set_op = sync.set_event(*event[1:]).op
@@ -127,12 +134,33 @@ class Counts:
     def _additions(self) -> Iterator[Change]:
         halves = [half for half in (self._sets, self._waits) if any(half.lacking.values())]
         if len(halves) == 2 and halves[0].lacking == halves[1].lacking:
-            yield from fitting(self._added, ((gap, halves) for gap in self._gaps(self._waits)))
+            options = ((gap, halves, is_burst) for is_burst in (False, True) for gap in self._gaps(self._waits))
+            yield from islice(fitting(self._added, options), _PLACINGS)
         elif halves:
-            if len(halves) == 1:
-                yield from self._mirrored(halves[0])
-            placings = (fitting(self._added, [(gap, [half]) for gap in self._gaps(half)]) for half in halves)
-            yield from (reduce(add, changes) for changes in zip(*placings, strict=False))
+            placings = zip(*map(self._placed, halves), strict=False)
+            added = islice((reduce(add, changes) for changes in placings), _PLACINGS)
+            mirrored = self._mirrored(halves[0]) if len(halves) == 1 else iter(())
+            is_in_loop = max(halves[0].lacking.values()) > 1
+            yield from chain(mirrored, added) if is_in_loop else chain(added, mirrored)
+
+    def _placed(self, half: _Half) -> Iterator[Change]:
+        """One call for each pass comes before a burst of them."""
+        run = max(half.lacking, key=half.lacking.__getitem__)
+        options = [(gap, half) for gap in self._gaps(half)]
+        if half.op.action is Action.ARRIVE and not half.paths:
+            # No set shows which pipe is meant: it is that of a like set beside it, or of the work before it.
+            steps = [(op, path) for op, path in reversed(list(run.steps())) if path]
+            sets = [(op, path[-1]) for op, path in steps if (op.action, op.mode) == (Action.ARRIVE, half.op.mode)]
+            works = [
+                (op, _outer_first(path)[0]) for op, path in steps if op.action is Action.WORK and op.pipe is not Pipe.S
+            ]
+            twins = [entry for entry in sets if entry[0].flag == half.op.flag ^ AIV1_OFFSET]
+            options[:0] = [
+                (statement.after, replace(half, op=structs.replace(half.op, pipe=op.pipe)))
+                for op, statement in dict.fromkeys(twins + works + sets)
+            ]
+        for is_burst in (False, True):
+            yield from fitting(self._added, ((gap, [variant], is_burst) for gap, variant in options))
 
     def _gaps(self, half: _Half) -> list[Gap]:
         """Where the lacking calls could go, likeliest first."""
@@ -149,21 +177,39 @@ class Counts:
         kernel = self._editor.program.kernel(run)
         returns = [s.before for s in kernel.walk() if s.shape is Shape.RETURN] if kernel else []
         last = [Gap(kernel, at) for at in range(len(kernel.statements), -1, -1)] if kernel else []
+        anywhere = [statement.after for path in reversed(run.paths) for statement in reversed(path)]
         is_in_step = half.lacking[run] > 2 or not run.issued_by_any(half.paths)
-        return list(dict.fromkeys(returns + (by_work + ends if is_in_step else ends + by_work) + beside + last))
+        return list(
+            dict.fromkeys(returns + (by_work + ends if is_in_step else ends + by_work) + beside + last + anywhere)
+        )
 
-    def _added(self, gap: Gap, halves: list[_Half]) -> Change:
+    def _added(self, gap: Gap, halves: list[_Half], is_burst: bool = False) -> Change:
         half = halves[0]
         lacking = {run: count for run, count in half.lacking.items() if count}
         shares = {divmod(count, self._editor.count(gap, run) or count + 1) for run, count in lacking.items()}
         times, rest = shares.pop()
-        if shares or rest or not 0 < times <= (1 if half.op.action in calls.EVENTS else COUNTER_LIMIT):
+        if (
+            shares
+            or rest
+            or is_burst != (times > 1)
+            or not 0 < times <= (1 if half.op.action in calls.EVENTS else COUNTER_LIMIT)
+        ):
+            raise Unfit
+        run, index = self._origin
+        if (
+            half.op.action is Action.SET
+            and not half.paths
+            and self._editor.passes(gap, run).positions[:1].sum() > index
+        ):
             raise Unfit
         change = self._editor.insert(gap, [each.op for each in halves], lacking, times)
         what = " and ".join(counted(times, each.noun) if times > 1 else f"a {each.noun}" for each in halves)
         what = "`SyncAll`" if half.op.library else f"{what} of {named(half.op)}"
         kind = next(iter(lacking)).role.kind
-        is_for_some = any(run.role.kind == kind and run not in lacking for run in half.lacking)
+        is_for_some = any(
+            run.role.kind == kind and run not in lacking and run.issued_by_any(self._sets.paths + self._waits.paths)
+            for run in half.lacking
+        )
         whom = f", for {fold_cores(run.record.name for run in lacking)}" if is_for_some else ""
         ahead = gap.following and gap.following.shape
         is_before = ahead is Shape.RETURN or (

@@ -146,18 +146,20 @@ class Editor:
 
         return self._rewritten(statement, (), {"flag": text}, borrowed)
 
-    def is_only_sync(self, statement: Statement) -> bool:
+    def is_only_sync(self, statement: Statement, callers: tuple[Statement, ...] = ()) -> bool:
         """Whether deleting it takes away the user's own sync and nothing else."""
-        if not statement.is_alone or statement not in self.program.ops:
+        if not statement.is_alone or statement not in self.program.ops or statement in callers:
             return False
         if statement.arms:
-            inner = [member for member in statement.arms[0].statements if member.shape is not Shape.END]
-            return is_only_control(statement) and all(map(self.is_only_sync, inner))
-        if statement.shape is not Shape.CALL or SIDE_EFFECT.search(statement.text):
-            return False
-        helpers = [member for body in self.program.callees(statement) for member in body.statements]
-        return all(map(is_own_sync, self.program.ops[statement])) and all(
-            member.shape is Shape.END or (member is not statement and self.is_only_sync(member)) for member in helpers
+            is_plain, blocks = is_only_control(statement), statement.arms
+        else:
+            is_plain = statement.shape is Shape.CALL and not SIDE_EFFECT.search(statement.text)
+            blocks = self.program.callees(statement)
+        inner = (member for block in blocks for member in block.statements if member.shape is not Shape.END)
+        return (
+            is_plain
+            and all(map(is_own_sync, self.program.ops[statement]))
+            and all(self.is_only_sync(member, (*callers, statement)) for member in inner)
         )
 
     def deletable(self, path: Path) -> list[Statement]:

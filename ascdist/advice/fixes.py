@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import reduce
 from itertools import islice
 from operator import add
+from typing import NamedTuple
 
 from ascdist.advice import dispatch
 from ascdist.advice.calls import Unfit
@@ -16,7 +17,7 @@ from ascdist.advice.ordering import Ordering
 from ascdist.advice.pairing import Mismatches, moved_sets, removed_pairs
 from ascdist.advice.pairs import fitting
 from ascdist.advice.program import Program, Source
-from ascdist.advice.subject import FIXABLE, Budget, Spent, Subject, cost_of
+from ascdist.advice.subject import FIXABLE, Budget, Spent, Subject, cost_of, is_fixable
 from ascdist.advice.trial import Trial, key_of
 from ascdist.findings import Finding, Kind
 from ascdist.record import FLAG_ACTIONS, Action, Epoch
@@ -24,9 +25,21 @@ from ascdist.record import FLAG_ACTIONS, Action, Epoch
 _FIXED_EFFORT = 400_000
 _ANALYSES_OF_A_LARGE_RUN = 3
 _CANDIDATES = 16
-_FOLLOW_UPS = 3
+_FOLLOW_UPS = 5
 """How many further changes a candidate may need, for faults that it uncovers or causes."""
-_LEADS = 2
+_LEADS = 3
+_RIVALS = 5
+"""How many candidates that pass are compared, as long as the budget has `_SPARE_ANALYSES` left."""
+_SPARE_ANALYSES = 40
+
+
+class _Found(NamedTuple):
+    change: Change
+    trial: Trial
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        return self.change.is_blunt, self.trial.faults
 
 
 class Fixer:
@@ -40,6 +53,8 @@ class Fixer:
         """Gives each of these findings of the epoch a checked fix, where one is found."""
         epoch = subject.epoch
         errors = sorted(errors, key=lambda error: FIXABLE.index(error.kind))
+        # A flag that nothing waits for is only a warning, but beside an error it is mostly part of the same mistake.
+        errors += [f for f in subject.analysis.findings if f.kind is Kind.LEFTOVER_FLAG and not is_fixable(f)]
         if not _is_recorded_whole(epoch):
             return
         self._budget.left += _ANALYSES_OF_A_LARGE_RUN * cost_of(epoch)
@@ -73,8 +88,8 @@ class _Search:
         with suppress(Spent):
             for key in map(key_of, errors):
                 if key in trial.findings and (found := self._solve(trial, Change(), trial.findings[key], trial)):
-                    fixes.append(found[0])
-                    trial = found[1]
+                    fixes.append(found.change)
+                    trial = found.trial
         alone: dict[object, list[Change]] = {}
         with suppress(Spent):
             fixes = self._without_needless(fixes, trial)
@@ -98,29 +113,46 @@ class _Search:
 
     def _solve(
         self, trial: Trial, so_far: Change, finding: Finding, base: Trial, follow_ups: int = _FOLLOW_UPS
-    ) -> tuple[Change, Trial] | None:
+    ) -> _Found | None:
         """Extends `so_far`, which `trial` has on top of `base`, until this finding is gone and none is new."""
-        leads: list[tuple[int, Change, Trial, Finding]] = []
-        last_resort = None
-        for candidate in islice(self._candidates(trial, finding), _CANDIDATES):
-            after = self._try(trial.change + candidate)
-            left = after.findings.get(key_of(finding))
-            if left and (left.kind is not Kind.DEADLOCK or left.message == finding.message):
-                continue
-            if not left and self._is_clean(after, base):
-                if not (candidate.is_blunt and leads and follow_ups):
-                    return so_far + candidate, after
-                last_resort = so_far + candidate, after
-                break
-            faults = [f for f in after.analysis.findings if f.kind is Kind.DEADLOCK] + self._new(after, base)
-            if faults and all(fault.kind in FIXABLE for fault in faults):
-                leads.append((len(faults), so_far + candidate, after, min(faults, key=lambda f: FIXABLE.index(f.kind))))
-        with suppress(Spent) if last_resort else nullcontext():
-            for _, change, after, fault in sorted(leads, key=lambda lead: lead[0])[: _LEADS if follow_ups else 0]:
-                found = self._solve(after, change, fault, base, follow_ups - 1)
-                if found and key_of(finding) not in found[1].findings:
-                    return found
-        return last_resort
+        found: list[_Found] = []
+        leads: list[tuple[list[Finding], _Found]] = []
+        try:
+            for candidate in islice(self._candidates(trial, finding), _CANDIDATES):
+                after = self._try(trial.change + candidate)
+                left = after.findings.get(key_of(finding))
+                if not left and self._is_clean(after, base):
+                    found.append(_Found(so_far + candidate, after))
+                    if not candidate.is_blunt and self._is_good_enough(found):
+                        break
+                elif not left or left.message != finding.message:
+                    # Two lines can race both ways, and one line can leave several IDs, under one finding.
+                    leads.append((self._faults(after, base, left), _Found(so_far + candidate, after)))
+            leads = [lead for lead in leads if lead[0] and follow_ups and all(f.change.is_blunt for f in found)]
+            leads.sort(key=lambda lead: lead[1].rank)
+            for faults, (change, after) in leads[: _LEADS if trial is base else 1]:
+                further = self._solve(after, change, faults[0], base, follow_ups - 1)
+                if further and key_of(finding) not in further.trial.findings:
+                    found.append(further)
+                    break
+        except Spent:
+            if not found:
+                raise
+        return min(found, key=lambda one: one.rank, default=None)
+
+    def _is_good_enough(self, found: list[_Found]) -> bool:
+        """While faults remain, another candidate may be the one that meets their common cause."""
+        can_look_on = self._budget.left > _SPARE_ANALYSES * cost_of(self._subject.epoch)
+        return not (found[-1].trial.faults and can_look_on and len(found) < _RIVALS)
+
+    def _faults(self, after: Trial, base: Trial, left: Finding | None) -> list[Finding]:
+        """What a further change would have to clear, in order; empty if that is not worth trying."""
+        faults = [finding for finding in after.analysis.findings if finding.kind is Kind.DEADLOCK]
+        if faults and not base.hangs:
+            return []
+        faults += [finding for finding in (left, *self._new(after, base)) if finding and finding not in faults]
+        is_hopeful = all(fault.kind in FIXABLE for fault in faults)
+        return sorted(faults, key=lambda fault: FIXABLE.index(fault.kind)) if is_hopeful else []
 
     def _new(self, after: Trial, base: Trial) -> list[Finding]:
         """Past a hang, a run may have advice that it never came to give."""

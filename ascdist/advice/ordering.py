@@ -9,6 +9,7 @@ import numpy as np
 from ascdist.advice import calls
 from ascdist.advice.calls import Unfit, named
 from ascdist.advice.changes import Change
+from ascdist.advice.counts import Counts
 from ascdist.advice.editor import Editor, is_own_sync
 from ascdist.advice.pairing import removed_pairs
 from ascdist.advice.pairs import Side, alike, cross_core_sides, fitting, free_event, gap_pairs, paired
@@ -21,7 +22,7 @@ from ascdist.hardware.flags import COUNTER_LIMIT
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Arch, Pipe, Role
 from ascdist.isa import sync
-from ascdist.record import Action, Op
+from ascdist.record import Action, Op, Use
 
 _NEAREST = 2
 """How many existing sets or waits, and how many placings of a new pair, are tried."""
@@ -84,15 +85,39 @@ class Ordering:
         earlier_sets = np.searchsorted(self._editor.passes(set_gap, one).positions, first, "right")
         earlier_waits = np.searchsorted(self._editor.passes(wait_gap, other).positions, second, "right")
         depth = int(earlier_waits - earlier_sets) - 1
-        if depth < 0:
+        # Between cores the walk may have met any two trips first, so the trips are simply taken in step.
+        depth = depth if one is other else max(depth, 0)
+        if depth < 0 or self._skips_a_round(set_gap):
             raise Unfit
         is_reverse = depth and not (set_gap.block is wait_gap.block and set_gap.at <= wait_gap.at and one is other)
         return paired(self._editor, sets, set_gap, waits, wait_gap, min(depth, deepest) * is_reverse, self._paths)
 
+    def _skips_a_round(self, set_gap: Gap) -> bool:
+        """Whether the first access comes again, on the same bytes, before the set. That would order the wrong ones."""
+        run, index = self._origins[0]
+        sets = self._editor.passes(set_gap, run).positions
+        until = sets[sets > index][:1].sum() - index
+        first, trace = self._numbers[0], self._trace
+        again = (
+            first
+            + 1
+            + np.flatnonzero(trace.code[first + 1 : min(first + until, self._cores[0].end)] == trace.code[first])
+        )
+        is_same = np.zeros(len(again), np.bool_)
+        for access in self._ops[0].accesses if self._cores[0] is not self._cores[1] else ():
+            if access.space is Space.GM:
+                is_same |= (
+                    trace.operands[trace.operand_at[again] + access.operand] == trace.operands_of(first)[access.operand]
+                )
+        return bool(is_same.any())
+
     def _new_flags(self) -> Iterator[Change]:
         ends = self._cores[0], self._ops[0].pipe, self._cores[1], self._ops[1].pipe
+        # A read is mostly meant to see the write of its own trip, whichever two trips the finding shows.
+        is_handover = not any(a.use is not Use.READ for a in self._ops[1].accesses if a.space is Space.GM)
+        depths = (0, COUNTER_LIMIT) if is_handover else (COUNTER_LIMIT,)
         for sides in cross_core_sides(self._trial, *ends):
-            options = ((*sides, *gaps, COUNTER_LIMIT) for gaps in gap_pairs(*self._paths))
+            options = ((*sides, *gaps, deepest) for gaps in gap_pairs(*self._paths) for deepest in depths)
             yield from islice(fitting(self._pair, options), _NEAREST)
             yield from islice(fitting(self._side_by_side, ((*sides, gap) for gap in self._between())), 1)
 
@@ -125,6 +150,10 @@ class Ordering:
         (first, second), (sender, receiver) = self._numbers, self._cores
         sets_after = self._nearest(sender, Action.ARRIVE, first, later=True)
         waits_before = self._nearest(receiver, Action.CROSS_WAIT, second, later=False)
+        for number in sets_after:
+            for counts in fitting(Counts, [(self._editor, self._trial, number)]):
+                gaps = [gap for _, gap in gap_pairs(*self._paths)]
+                yield from islice(counts.missing_waits(self._ops[1].pipe, gaps), 1)
         set_pipes = list(fitting(self._on_pipe, product(sets_after, [self._ops[0].pipe])))
         wait_pipes = list(fitting(self._on_pipe, product(waits_before, [self._ops[1].pipe])))
         yield from set_pipes + wait_pipes

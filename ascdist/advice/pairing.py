@@ -7,6 +7,7 @@ from operator import add
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from ascdist.advice import calls
 from ascdist.advice.calls import Unfit, named
@@ -111,6 +112,7 @@ class Mismatches:
             wanted, given = calls.partner(self._op), calls.partner(self._trace.step(number).op)
             yield from fitting(self._borrowed, [(number, self._wait), (self._wait, number)])
             yield from fitting(self._made, [(self._wait, given), (number, wanted)])
+            yield from fitting(self._made, [(number, structs.replace(wanted, flag=given.flag))])
 
     def _dropped(self) -> Iterator[Change]:
         is_dropped = [step.op.action is Action.DROPPED and "set" in step.op.name for step in self._trace.steps]

@@ -105,6 +105,8 @@ def paired(
     surplus = counts[0] + depth - counts[1]
     if surplus < 0 or surplus > max(depth, 0) or not all(counts):
         raise Unfit
+    if sets.ops[0].action in CROSS_CORE and not (_in_step(editor, set_gap, sets) and _in_step(editor, wait_gap, waits)):
+        raise Unfit
     change = editor.insert(set_gap, sets.ops, sets.runs) + editor.insert(wait_gap, waits.ops, waits.runs)
     (set_op,), (wait_op,) = sets.ops, waits.ops
     on_pipes = [f" on {op.pipe.name}" if op.action in CROSS_CORE else "" for op in (set_op, wait_op)]
@@ -140,6 +142,12 @@ def gap_pairs(first: Path, second: Path) -> list[tuple[Gap, Gap]]:
 
 def _most_passes(editor: Editor, gap: Gap, runs: Sequence[Run]) -> int:
     return max(editor.count(gap, run) for run in runs)
+
+
+def _in_step(editor: Editor, gap: Gap, side: Side) -> bool:
+    """Whether the cores that make a round together pass a gap equally often."""
+    counts = {(side.ops[0].mode and run.record.block, editor.count(gap, run)) for run in side.runs}
+    return len(counts) == len(dict(counts))
 
 
 def _passed_once(editor: Editor, gaps: list[Gap], runs: Sequence[Run]) -> Gap:

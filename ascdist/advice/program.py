@@ -165,14 +165,9 @@ class Program:
     def _passes(self, gap: Gap, run: Run) -> Passes | None:
         """None if the record cannot tell."""
         block, kernel = gap.block, self.kernel(run)
-        if (
-            kernel
-            and gap.following
-            and gap.following.shape is Shape.RETURN
-            and block.function is kernel
-            and block.owner
-        ):
-            return self._returns(gap.following, run)
+        is_early_return = block.owner and gap.following and gap.following.shape is Shape.RETURN
+        if is_early_return and block.function is kernel and block not in self._heads:
+            return self._returns(block.statements[gap.at], run)
         heads = self._heads.get(block, set())
         if any(statement.block is block for head in heads for statement in head):
             return None

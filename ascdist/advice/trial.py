@@ -51,6 +51,11 @@ class Trial:
     def hangs(self) -> bool:
         return any(finding.kind is Kind.DEADLOCK for finding in self.analysis.findings)
 
+    @property
+    def faults(self) -> int:
+        """How many findings stand between it and a proof."""
+        return sum(finding.kind.limits_proof for finding in self.analysis.findings)
+
     def new_since(self, earlier: Analysis) -> list[Finding]:
         known = set(map(key_of, earlier.findings))
         return [finding for finding in self.analysis.findings if key_of(finding) not in known]

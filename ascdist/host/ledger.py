@@ -34,7 +34,9 @@ class Ledger:
         self.subjects: list[Subject] = []
         """With `keep_record`, the first epochs, and the one that ended the run."""
         self.dropped_epochs = False
-        self._keep_record, self._check_fixes = keep_record, check_fixes
+        self._keep_record = keep_record
+        # The kernel is not to blame for an injected fault, so no change to it is offered.
+        self._check_fixes = check_fixes and not config.faults
         self._analyser = Analyser()
         self._findings: dict[object, Finding] = {}
         self._unproved: dict[tuple[str, str, int], Reason] = {}

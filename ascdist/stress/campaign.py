@@ -132,7 +132,9 @@ class Campaign:
         for identity, again in rerun.seen.items():
             if (seen := self.tally.seen.get(identity)) and seen.run == again.run and again.finding.fix_checked:
                 finding = again.finding
-                fixed = structs.replace(seen.finding, fix=finding.fix, edits=finding.edits, fix_checked=True)
+                fixed = structs.replace(
+                    seen.finding, fix=finding.fix, edits=finding.edits, fix_checked=True, notes=finding.notes
+                )
                 self.tally.seen[identity] = seen._replace(finding=fixed)
 
     def _gather(self, pending: dict[Future[Tally], Job], done: set[Future[Tally]]) -> None:
