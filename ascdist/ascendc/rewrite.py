@@ -79,6 +79,8 @@ class _Rewriter:
                 self._erase(position, closing(self._tokens, position))
             elif token.text in _INLINED:
                 self._replaced[position] = token.text.removeprefix("__builtin_")
+            elif token.text == "__simd_vf__":
+                self._vector_function(position)
             elif token.text == "__global__":
                 self._kernel(position)
             elif token.text == "<<<" and self._word(position - 1) != "operator":
@@ -184,6 +186,12 @@ class _Rewriter:
             position -= 1
             depth += (self._word(position) == "}") - (self._word(position) == "{")
         return position < 0 or bool({self._word(position - 1), self._word(position - 2)} & {"namespace", "extern"})
+
+    def _vector_function(self, position: int) -> None:
+        """It is one even when it is called without `asc_vf_call`."""
+        self._replaced[position] = ""
+        if self._word(body := self._find(position, "{")) == "{":
+            self._append(body, " const ::ascdist::VectorFunction ascdist_function; if (!ascdist_function.runs) return;")
 
     def _kernel(self, position: int) -> None:
         self._replaced[position] = "__attribute__((used, retain))"

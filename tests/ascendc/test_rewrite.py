@@ -21,6 +21,12 @@ def test_plain_cpp_is_left_alone(source):
     assert rewrite(source).text == source
 
 
+def test_a_vector_function_marks_its_own_extent():
+    declaration, definition = rewritten("__simd_vf__ void f(int); __simd_vf__ void f(int n) { g(); }").split(";", 1)
+    assert declaration == "void f(int)"
+    assert definition.index("{") < definition.index("VectorFunction") < definition.index("g()")
+
+
 def test_a_launch_keeps_its_lines():
     text = rewrite("k<A<B>><<<f(a > b), 0,\n s>>>(x,\n y);\nnext;").text
     assert text.splitlines()[3] == "next;"
