@@ -19,6 +19,8 @@ UNIT_FULL = MUTEX_IDS
 """The channel on which Mmad hands L0C to Fixpipe (H45). Lower channels are the mutexes."""
 UNIT_EMPTY = MUTEX_IDS + 1
 """The channel on which Fixpipe hands L0C back. It vouches for reads of L0C alone."""
+MATMUL_CHANNELS = MUTEX_IDS + 2
+"""The first of the channels on which Matmul orders its own steps."""
 AUTO_SYNC_ID = 8
 """The event ID of inserted sync, kept apart from every ID that a kernel can name."""
 

@@ -89,8 +89,13 @@ def _is_plain(value: ast.expr) -> bool:
     return isinstance(value, ast.Constant)
 
 
+def without_c_noise(text: str) -> str:
+    """Blanks comments and literals, and keeps every other character in its place."""
+    return _C_NOISE.sub(lambda noise: re.sub(r"[^\n]", " ", noise[0]), text)
+
+
 def _c_loops(text: str) -> tuple[tuple[int, int], ...]:
-    code = _C_NOISE.sub(lambda noise: re.sub(r"[^\n]", " ", noise[0]), text)
+    code = without_c_noise(text)
     spans = []
     for loop in _C_LOOP.finditer(code):
         if loop[1]:

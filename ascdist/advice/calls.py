@@ -93,11 +93,13 @@ def issued(call: Op, is_c_api: bool, arch: Arch, role: Role, kernel_type: Kernel
     """What the call becomes on one core. One that would draw a fault or a warning is `Unfit`."""
     try:
         if call.library:
-            expansion = all_cores._expand(call == SYNC_AIVS, Pipe.ALL, Pipe.ALL, arch, role is Role.AIC, kernel_type)
+            expansion = all_cores.expansion_of(
+                call == SYNC_AIVS, Pipe.ALL, Pipe.ALL, arch, role is Role.AIC, kernel_type
+            )
             return [instruction.op for instruction in expansion]
         if call.action in CROSS_CORE:
             is_set = call.action is Action.ARRIVE
-            instruction, cautions = cross_core._resolve(
+            instruction, cautions = cross_core.resolve_flag(
                 is_set, call.flag, call.mode, call.pipe, not is_c_api, arch, role, kernel_type
             )
             if cautions:
@@ -107,7 +109,9 @@ def issued(call: Op, is_c_api: bool, arch: Arch, role: Role, kernel_type: Kernel
             pair = events.event_instructions(HardEvent[_event_name(call)], call.flag, arch, role)
             if pair[call.action is Action.WAIT] is None:
                 return []
-        elif call.action is Action.BARRIER and not is_c_api and events._barrier(call.pipe, arch, role) is None:
+        elif (
+            call.action is Action.BARRIER and not is_c_api and events.barrier_instruction(call.pipe, arch, role) is None
+        ):
             return []
     except (KernelFault, KeyError):
         raise Unfit from None

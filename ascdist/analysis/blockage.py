@@ -11,7 +11,7 @@ from ascdist.analysis.wiring import Counter, Event, Sender, Wiring, wire_of
 from ascdist.hardware.flags import AIV1_OFFSET, Bank, Route, bank_of, routes_into, sent_id
 from ascdist.hardware.pipes import Pipe, Role, core_name
 from ascdist.phrases import counted, fold_cores
-from ascdist.record import UNIT_FULL, Action
+from ascdist.record import MATMUL_CHANNELS, UNIT_FULL, Action
 
 Place = tuple[Core, Pipe]
 
@@ -57,7 +57,7 @@ class Blockage:
         return self._memory(number)
 
     def _ran(self, core: Core, numbers: Numbers) -> Numbers:
-        limits = np.full(Pipe.FIX + 1, NEVER)
+        limits = np.full(max(Pipe) + 1, NEVER)
         for pipe in Pipe:
             limits[pipe] = self.stops.get((core, pipe), NEVER)
         ran: Numbers = numbers[(numbers < limits[self._trace.pipe[numbers]]) & (numbers < limits[Pipe.S])]
@@ -199,6 +199,8 @@ class Blockage:
         channel = self._trace.step(number).op.flag
         if channel < UNIT_FULL:
             return Blocked(number, f"mutex {channel}", others, "" if others else "its earlier holder never unlocks it")
+        if channel >= MATMUL_CHANNELS:
+            return Blocked(number, "an earlier step of Matmul", others)
         partner = "Mmad" if channel == UNIT_FULL else "Fixpipe"
         cause = "" if others else f"no {partner} with unit flag 3 hands this part of L0C over (H45)"
         return Blocked(

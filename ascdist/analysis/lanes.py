@@ -21,7 +21,7 @@ class Lane:
 
     def __init__(self, core: Core, pipe: Pipe, slot: int, clock: Clock, scalar: "ScalarLane | None") -> None:
         self.core, self.pipe, self.slot = core, pipe, slot
-        self.key = core.number * (Pipe.FIX + 1) + pipe
+        self.key = core.number * (max(Pipe) + 1) + pipe
         """Unlike `slot`, unique in the epoch."""
         self.clock = clock
         """What is complete before its next instruction starts."""

@@ -10,7 +10,7 @@ from ascdist.analysis.search import Order
 from ascdist.analysis.trace import Core, Trace
 from ascdist.analysis.walk import Walk
 from ascdist.analysis.wiring import Counter, Wiring
-from ascdist.hardware.pipes import Pipe
+from ascdist.hardware.pipes import SERVED_PIPES, Pipe
 from ascdist.record import Action, Epoch, Launch
 from ascdist.timeline import NEVER, CoreTimes, CounterTrack, Timeline
 
@@ -76,7 +76,7 @@ class _Layout:
             if rank >= len(walk.order):
                 continue
             if op.action is Action.DRAIN:
-                time = max(pipes.values())
+                time = max(free_at for pipe, free_at in pipes.items() if pipe not in SERVED_PIPES)
             elif number in causes:
                 source = max(causes[number], key=end.__getitem__)
                 time = max(time, end[source])

@@ -86,9 +86,10 @@ class Provenance:
         self._rank = rank[regions.instruction]
         self._is_gm = regions.per_cell(np.maximum, regions.address, 0) < LOCAL_START
         is_register = np.array([access.space is Space.REG for access in regions.accesses], np.bool_)[regions.kind]
-        self._is_read = _is_among(regions.use, _READS) & ~is_register
+        self._is_read = _is_among(regions.use, _READS)
         self._fresh = np.zeros(regions.cell_count, np.bool_)
         self._fresh[regions.pair_cell] = ~self._is_gm[regions.pair_cell]
+        self._fresh[regions.pair_cell[np.isin(regions.pair_region, regions.region[is_register])]] = False
         self._fresh[regions.cells_of(regions.marked_regions[0])] = True
         self._first_write = regions.per_cell(np.minimum, self._earliest(_is_among(regions.use, _WRITES)), NEVER)
         early = self._fresh[regions.pair_cell]

@@ -9,6 +9,7 @@ from ascdist.analysis.sites import describe_bytes, names_of, site_of
 from ascdist.analysis.trace import NEVER
 from ascdist.analysis.witnesses import bring_about, with_both_seated
 from ascdist.findings import Delay, Finding, Kind, Severity
+from ascdist.hardware.pipes import SERVED_PIPES
 from ascdist.record import Use
 
 _VERBS = {
@@ -143,6 +144,11 @@ class RaceReporter:
             return "Synchronise the stream before the copy, or put the copy on the kernel's stream."
         if one.launch is not other.launch:
             return "Put both launches on one stream, or make the second stream wait for an event of the first."
+        if self._trace.step(first).op.pipe in SERVED_PIPES:
+            then = "" if one is other else f", and only then signal {other.name}"
+            return f"Wait for the Matmul call first (its synchronous form, or `WaitIterateAll`){then}."
+        if self._trace.step(second).op.pipe in SERVED_PIPES:
+            return f"Make the scalar unit of {other.name} wait for {source} of {one.name} before the Matmul call."
         if one is other:
             return f"Set {source}_{destination} after the first and wait for it before the second."
         return (

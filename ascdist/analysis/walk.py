@@ -17,7 +17,7 @@ from ascdist.analysis.lanes import Group, Handler, Lane, Move, ScalarLane
 from ascdist.analysis.links import Link, Links
 from ascdist.analysis.trace import NEVER, Core
 from ascdist.analysis.wiring import Counter, Event, Sender, Wire
-from ascdist.hardware.pipes import QUEUE_DEPTH, Pipe
+from ascdist.hardware.pipes import QUEUE_DEPTH, SERVED_PIPES, Pipe
 from ascdist.record import UNIT_EMPTY, Action, Step
 
 _maximum = np.maximum
@@ -309,7 +309,7 @@ def _barrier(lane: Lane, _state: None, number: int) -> bool:
 
 def _drain(lane: Lane, _state: None, number: int) -> bool:
     scalar = lane.scalar
-    pipes = [pipe for pipe in scalar.lanes.values() if pipe is not scalar]
+    pipes = [pipe for pipe in scalar.lanes.values() if pipe is not scalar and pipe.pipe not in SERVED_PIPES]
     if any(pipe.queue for pipe in pipes):
         scalar.waits_for_pipes = True
         return False

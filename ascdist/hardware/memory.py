@@ -31,7 +31,7 @@ CACHE_LINE = 64
 SLOT_BYTES = 32
 """Of one core's slot in software sync (H57, H58)."""
 
-_COMMON_SIZES = {Space.L1: 512 * KIB, Space.L0A: 64 * KIB, Space.L0B: 64 * KIB, Space.REG: 64 * KIB}
+_COMMON_SIZES = {Space.L1: 512 * KIB, Space.L0A: 64 * KIB, Space.L0B: 64 * KIB, Space.REG: 512 * KIB}
 _UB_SPACES = (Space.UB, Space.UB0, Space.UB1)
 SIZES = {
     Arch.A2: _COMMON_SIZES

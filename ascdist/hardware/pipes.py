@@ -35,6 +35,13 @@ class Pipe(IntEnum):
     MTE3 = 5
     ALL = 6
     FIX = 10
+    AIC_MTE2 = 11
+    AIC_FIX = 12
+
+
+SERVED_PIPES = (Pipe.AIC_MTE2, Pipe.AIC_FIX)
+"""Lanes of an AIV that stand for what its AIC loads and stores for it as Matmul's server. No kernel can name them,
+and no barrier of the AIV waits for them."""
 
 
 QUEUE_DEPTH = 32

@@ -4,11 +4,13 @@ import inspect
 import pickle
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ascdist.asc.lifetime import end_kernel
 from ascdist.asc.numbers import C_ARITHMETIC, run_time
+from ascdist.asc.runtime.matmul_source import CUBE_ONLY, KernelReturns, registers_matmul
 from ascdist.asc.structs import Struct
 from ascdist.asc.tensor import GlobalAddress
 from ascdist.config.spelling import suggestion
@@ -30,9 +32,11 @@ class PythonCall:
         if self.options.get("insert_sync"):
             raise Unsupported("uses `insert_sync`, which is not modelled")
         C_ARITHMETIC.set(self.follows_c)
+        CUBE_ONLY.set(bool(self.options.get("matmul_cube_only")))
         function, positional, values, constants = pickle.loads(self.packed)
         arguments = {name: run_time(value) for name, value in values.items()} | constants | self.addresses
-        function(*map(arguments.pop, positional), **arguments)
+        with suppress(KernelReturns):
+            function(*map(arguments.pop, positional), **arguments)
         end_kernel(core)
 
 
@@ -61,6 +65,12 @@ class KernelFunction:
                 ) from None
             raise InputError(f"kernel `{self.name}({', '.join(self._parameters)})`: {error}") from None
         return dict(zip(self._parameters, bound.args, strict=False)) | bound.kwargs
+
+    def default_type(self, options: Mapping[str, Any]) -> Any:
+        """As in pyasc, a kernel that registers a Matmul needs no type."""
+        if (chosen := options.get("kernel_type")) is not None or not registers_matmul(self._kernel):
+            return chosen
+        return KernelType.CUBE if options.get("matmul_cube_only") else KernelType.MIX_1_2
 
     def takes(self, name: str) -> bool:
         return name in self._parameters

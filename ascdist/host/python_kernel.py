@@ -42,7 +42,7 @@ class PythonKernel:
     def _prepare(self, kernel: Callable[..., Any]) -> None:
         function, launch = KernelFunction(kernel), self.launch
         self.name, self._options = function.name, function.options
-        self.kernel_type = kernel_type_of(launch.type or function.options.get("kernel_type"))
+        self.kernel_type = kernel_type_of(launch.type or function.default_type(function.options))
         self.batch_mode = bool(launch.batchmode)
         self.auto_sync = bool(function.options.get("auto_sync", True))
         given = ((), launch.args) if isinstance(launch.args, dict) else (launch.args, {})

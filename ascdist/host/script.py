@@ -106,7 +106,7 @@ class _ScriptSession:
         device.launch(
             PythonCall(function.pack(values), addresses, options, follows_c=True),
             function.name,
-            kernel_type_of(options.get("kernel_type")),
+            kernel_type_of(function.default_type(options)),
             index(where.core_num),
             str(where.stream or DEFAULT_STREAM),
             auto_sync=bool(options.get("auto_sync", True)),

@@ -8,7 +8,7 @@ from typing import Any
 from ascdist.errors import KernelFault
 from ascdist.findings import Kind
 from ascdist.hardware.flags import COUNTER_LIMIT, bank_of
-from ascdist.hardware.pipes import OVERLAP_WINDOW, Arch, Pipe, Role, pipes_of
+from ascdist.hardware.pipes import OVERLAP_WINDOW, SERVED_PIPES, Arch, Pipe, Role, pipes_of
 from ascdist.isa.instruction import Instruction
 from ascdist.machine.memory import CoreMemory
 from ascdist.machine.recorder import Recorder
@@ -95,6 +95,9 @@ class Pipes:
     ) -> None:
         self.lanes = {pipe: Lane() for pipe in pipes_of(arch, role)}
         self.scalar = self.lanes[Pipe.S]
+        self._own = [lane for lane in self.lanes.values() if lane is not self.scalar]
+        if role is not Role.AIC:
+            self.lanes |= {pipe: Lane() for pipe in SERVED_PIPES}
         self.memory, self.timed = memory, timed
         self.ready: deque[Lane] = deque()
         self.arrives: list[tuple[int, int]] = []
@@ -259,7 +262,7 @@ class Pipes:
         return not bound.lane.in_flight
 
     def _drain(self, _bound: BoundStep, _addresses: Addresses, _scalars: Scalars, _index: int) -> bool:
-        return self.is_drained
+        return not any(lane.queue or lane.in_flight for lane in self._own)
 
     def _clean(self, _bound: BoundStep, addresses: Addresses, _scalars: Scalars, index: int) -> bool:
         began = self._stamp()

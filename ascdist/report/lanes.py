@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascdist.findings import Site
-from ascdist.hardware.pipes import Pipe
+from ascdist.hardware.pipes import SERVED_PIPES, Pipe
 from ascdist.phrases import counted
-from ascdist.record import UNIT_EMPTY, UNIT_FULL, Action, Launch, Op, Use
+from ascdist.record import MATMUL_CHANNELS, UNIT_EMPTY, UNIT_FULL, Action, Launch, Op, Use
 from ascdist.report.wording import harmless
 from ascdist.timeline import NEVER, CoreTimes, Timeline
 
@@ -58,6 +58,8 @@ def title(op: Op) -> str:
             return "barrier ALL"
         case Action.RELEASE | Action.ACQUIRE if op.flag in (UNIT_FULL, UNIT_EMPTY):
             return f"{category(op)} unit flag"
+        case Action.RELEASE | Action.ACQUIRE if op.flag >= MATMUL_CHANNELS:
+            return f"{category(op)} within Matmul"
         case Action.RELEASE | Action.ACQUIRE:
             return f"{op.name} mutex {op.flag}"
         case Action.DROPPED:
@@ -81,7 +83,7 @@ def detail(op: Op) -> str:
 def by_pipe(core: CoreTimes) -> dict[Pipe, NDArray[np.intp]]:
     """The instructions of each pipe that has any, in program order. Pipes are in the order that data flows."""
     pipes = np.array([step.op.pipe for step in core.record.steps], np.int8)[core.record.program]
-    flow = (Pipe.S, Pipe.MTE2, Pipe.MTE1, Pipe.M, Pipe.V, Pipe.FIX, Pipe.MTE3)
+    flow = (Pipe.S, Pipe.MTE2, Pipe.MTE1, Pipe.M, Pipe.V, Pipe.FIX, Pipe.MTE3, *SERVED_PIPES)
     return {pipe: indices for pipe in flow if len(indices := np.flatnonzero(pipes == pipe))}
 
 

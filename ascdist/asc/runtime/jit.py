@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ascdist.asc.numbers import C_ARITHMETIC, run_time_range
 from ascdist.asc.runtime.config import KernelType
+from ascdist.asc.runtime.matmul_source import rewrite_loops
 from ascdist.asc.runtime.session import current_session
 
 __all__ = ["CodegenOptions", "CompileOptions", "LaunchOptions", "jit"]
@@ -15,7 +16,7 @@ __all__ = ["CodegenOptions", "CompileOptions", "LaunchOptions", "jit"]
 
 @dataclass
 class CompileOptions:
-    """`kernel_type`, `auto_sync` and `insert_sync` affect a run; the rest steer only the vendor's compiler."""
+    """`kernel_type`, `auto_sync`, `insert_sync` and `matmul_cube_only` affect a run; the rest change nothing."""
 
     debug: bool = False
     strip_loc: bool = False
@@ -50,6 +51,7 @@ class JitFunction:
     def __init__(self, fn: Callable[..., Any], options: dict[str, Any]) -> None:
         if unknown := options.keys() - {*OPTION_NAMES, *LaunchOptions._fields}:
             raise TypeError(f"`jit` has no option `{min(unknown)}`; it has {', '.join(OPTION_NAMES)}")
+        rewrite_loops(fn)
         update_wrapper(self, fn)
         self.fn, self.options = fn, options
 

@@ -40,7 +40,7 @@ def sync_all(
         return
     core = current_core()
     kernel_type = core.launch.kernel_type
-    instructions = _expand(is_aiv_only, trigger_pipe, wait_pipe, core.arch, core.is_aic, kernel_type)
+    instructions = expansion_of(is_aiv_only, trigger_pipe, wait_pipe, core.arch, core.is_aic, kernel_type)
     if instructions and not kernel_type.has_scheduler:
         mixed = KernelType.MIX_1_0 if core.is_aic else KernelType.MIX_0_1
         message = f"`sync_all` needs the scheduler module, so this `{kernel_type}` kernel runs as `{mixed}` (R10)"
@@ -50,7 +50,7 @@ def sync_all(
 
 
 @cache
-def _expand(
+def expansion_of(
     is_aiv_only: bool, trigger_pipe: int, wait_pipe: int, arch: Arch, is_aic: bool, kernel_type: KernelType
 ) -> tuple[Instruction, ...]:
     trigger, held = pipe_of(trigger_pipe), pipe_of(wait_pipe)

@@ -34,7 +34,7 @@ def cross_core_wait_flag(flag_id: int, mode_id: int = 0, pipe: PipeID = PipeID.P
 def issue_flag(is_set: bool, flag: int, mode: int, pipe: int, filters_pipes: bool) -> None:
     """Only the C++ API `filters_pipes` (H24)."""
     core = current_core()
-    instruction, cautions = _resolve(
+    instruction, cautions = resolve_flag(
         is_set, flag, mode, pipe, filters_pipes, core.arch, core.role, core.launch.kernel_type
     )
     for caution in cautions:
@@ -43,7 +43,7 @@ def issue_flag(is_set: bool, flag: int, mode: int, pipe: int, filters_pipes: boo
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _resolve(
+def resolve_flag(
     is_set: bool, flag: int, mode: int, named: int, filters_pipes: bool, arch: Arch, role: Role, kernel_type: KernelType
 ) -> tuple[Instruction, tuple[_Caution, ...]]:
     flag, mode = number_of("a flag ID", flag), number_of("a mode", mode)

@@ -37,7 +37,7 @@ def wait_flag(event: HardEvent, event_id: int = 0) -> None:
 
 def pipe_barrier(pipe: PipeID) -> None:
     core = current_core()
-    if instruction := _barrier(pipe, core.arch, core.role):
+    if instruction := barrier_instruction(pipe, core.arch, core.role):
         core.issue(instruction)
 
 
@@ -86,7 +86,7 @@ def event_instructions(
     if skipped:
         return None, None
     if source is destination:
-        barrier = _barrier(source, arch, role)
+        barrier = barrier_instruction(source, arch, role)
         return barrier, None if source is Pipe.V else barrier
     return _raw_pair(source, destination, event_id, library)
 
@@ -109,7 +109,7 @@ def _raw_pair(source: int, destination: int, event_id: int, library: str = "") -
 
 
 @lru_cache(maxsize=None, typed=True)
-def _barrier(pipe: int, arch: Arch, role: Role) -> Instruction | None:
+def barrier_instruction(pipe: int, arch: Arch, role: Role) -> Instruction | None:
     """What the C++ API makes of a barrier (H42)."""
     barrier = _raw_barrier(pipe)
     if barrier.op.pipe is Pipe.V and (arch is Arch.A5 or role is Role.AIC):

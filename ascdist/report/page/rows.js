@@ -7,7 +7,7 @@ const CHIP_HEIGHT = 230;
 /** Words that name cores or pipes choose lanes; any other word picks out instructions. */
 class Filter {
   constructor(run, text) {
-    const pipeNames = new Set(["S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"]);
+    const pipeNames = new Set(["S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "AIC_MTE2", "AIC_FIX"]);
     const words = text.toLowerCase().split(/[\s,]+/).filter(Boolean);
     const isCore = (word) => /^ai([cv*][\d.*]*)?$/.test(word), isPipe = (word) => pipeNames.has(word.toUpperCase());
     // `aiv3` means both AIVs of block 3, and `aiv` every AIV.
