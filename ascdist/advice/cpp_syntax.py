@@ -32,7 +32,7 @@ class _Reader:
     def __init__(self, file: str, lines: list[str]) -> None:
         self.functions: list[Block] = []
         self._file = file
-        self._code = without_c_noise.sub(lambda noise: re.sub(r"[^\n]", " ", noise[0]), "".join(lines))
+        self._code = without_c_noise("".join(lines))
         self._line_ends = list(accumulate(map(len, lines)))
         self._tokens = list(_TOKEN.finditer(self._code))
         self.words = [token[0] if token[1] is None else "#" + token[1] for token in self._tokens]
