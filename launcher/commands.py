@@ -29,6 +29,7 @@ _CONFIG_OPTIONS = (
     click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a C++ macro."),
     click.option("-I", "include", multiple=True, metavar="DIR", help="Add a C++ include folder."),
     click.option("--source", "sources", multiple=True, metavar="FILE", help="Build another C++ file with TARGET."),
+    click.option("--dask", metavar="ADDRESS", help="A Dask scheduler, for the runs of `stress` or for `hosts`."),
 )
 _NEEDLESS_SYNC = click.option(
     "--needless-sync", is_flag=True, help="Name the sync that can go, or be narrowed, at every point of the sweep."

@@ -21,6 +21,7 @@ class Invocation:
     chip: str | None = None
     engine: str | None = None
     seed: str | None = None
+    dask: str | None = None
     settings: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
@@ -40,7 +41,7 @@ class Invocation:
                 raise InputError(f"--set takes KEY=VALUE, as in params.tiles=4, but was given {shown(setting)}")
             value = parse_yaml(os.fsencode(text), f"--set {key}").value
             document = document.overridden({key.strip(): value}, "--set")
-        for key in ("chip", "engine", "seed"):
+        for key in ("chip", "engine", "seed", "dask"):
             if (value := getattr(self, key)) is not None:
                 document = document.overridden({key: value}, f"--{key}")
         for define in self.defines:
@@ -62,6 +63,7 @@ class Invocation:
         for option, values in (
             ("--chip", [self.chip]),
             ("--engine", [self.engine]),
+            ("--dask", [self.dask]),
             ("-D", self.defines),
             ("-I", self.include),
             ("--source", self.sources),

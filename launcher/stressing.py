@@ -4,7 +4,7 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from ascdist.findings import Verdict
@@ -31,6 +31,8 @@ def stress(options: dict[str, Any]) -> int:
         result = campaign.run(on_tick=redraw)
     report, interrupted = result.report, campaign.stopped == _CTRL_C
     report.workdir = os.getcwd() if first.program else ""
+    if not first.hosts:
+        invocation = replace(invocation, dask=None)  # One run needs no cluster.
     for finding in report.findings:
         if sighting := finding.sighting:
             sighting.command = invocation.launch_command(finding, sighting.seed, sighting.point)

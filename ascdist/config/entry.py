@@ -119,6 +119,9 @@ class Entry(NamedTuple):
             raise self.wrong(f"{path} may not be read")
         return path
 
+    def file_or_folder(self) -> str:
+        return self.location() if os.path.isdir(self.location()) else self.file()
+
     def _numeric(self) -> int | float | None:
         number = number_in(self.value) if isinstance(self.value, str) else self.value
         return number if isinstance(number, int | float) and not isinstance(number, bool) else None

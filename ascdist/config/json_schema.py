@@ -11,7 +11,17 @@ from typing import Any
 
 import msgspec
 
-from ascdist.config.schema import Allowance, Config, DeclaredCall, Expectation, Fault, Hosts, KernelLaunch, Limits, Tensor
+from ascdist.config.schema import (
+    Allowance,
+    Config,
+    DeclaredCall,
+    Expectation,
+    Fault,
+    Hosts,
+    KernelLaunch,
+    Limits,
+    Tensor,
+)
 from ascdist.config.tensors import DTYPE_BYTES, GENERATED
 from ascdist.findings import Delay
 from ascdist.hardware.chips import CHIPS

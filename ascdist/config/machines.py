@@ -1,6 +1,5 @@
 """Reads `dask`, `hosts` and `files`."""
 
-import os
 from typing import Any
 
 from ascdist.config.entry import Entry, Reader
@@ -27,14 +26,10 @@ def _workers(section: Entry) -> tuple[str, ...]:
     return tuple(entry.word() for entry in section.listed())
 
 
-def file_or_folder(entry: Entry) -> str:
-    return entry.location() if os.path.isdir(entry.location()) else entry.file()
-
-
 MACHINE_READERS: dict[str, Reader] = {
     "dask": _dask,
     "hosts": _hosts,
-    "files": lambda section: tuple(map(file_or_folder, section.listed())),
+    "files": lambda section: tuple(map(Entry.file_or_folder, section.listed())),
 }
 
 

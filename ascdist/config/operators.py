@@ -1,6 +1,5 @@
 """Reads an operator's keys of a launch, and `declare`."""
 
-import os
 import re
 from typing import Any
 
@@ -66,16 +65,12 @@ def _type_name(entry: Entry) -> str:
     return name
 
 
-def _file_or_folder(entry: Entry) -> str:
-    return entry.location() if os.path.isdir(entry.location()) else entry.file()
-
-
 OPERATOR_READERS: dict[str, Reader] = {
     "tiling": _tiling,
     "tiling_key": _tiling_key,
     "tiling_struct": _type_name,
     "workspace": lambda entry: entry.integer(0, bounds.TENSOR_BYTES),
-    "op_host": lambda section: tuple(map(_file_or_folder, section.listed())),
+    "op_host": lambda section: tuple(map(Entry.file_or_folder, section.listed())),
 }
 
 

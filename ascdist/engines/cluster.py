@@ -31,13 +31,12 @@ class Cluster:
         self._tree: _ProcessTree | None = _ProcessTree(self.arena, fork and len(os.listdir("/proc/self/task")) == 1)
 
     def execute(self, batch: Batch) -> Outcome:
-        _check_descriptors(batch.setup.ai_cores)
+        check_descriptors(batch.setup.ai_cores)
         tree = self._tree = self._tree or _ProcessTree(self.arena, fork=False)
-        modules = [name for name in sys.modules.copy() if name.startswith(_KERNEL_MODULES)]
         outcome = Outcome([], [], finished=False, lost=Reason("the scheduler's process died"))
         try:
             with suppress(EOFError, ConnectionError):
-                tree.scheduler.send_bytes(msgspec.msgpack.encode(Request(batch, modules)))
+                tree.scheduler.send_bytes(msgspec.msgpack.encode(Request(batch, kernel_modules())))
                 outcome = msgspec.msgpack.decode(tree.scheduler.recv_bytes(), type=Outcome)
         finally:
             # After a loss or an interrupt the other cores are in mid-block; the next run starts afresh.
@@ -71,13 +70,7 @@ class _ProcessTree:
                 return
             descriptors = (arena.fd, far_lifeline.fileno(), far_scheduler.fileno())
             numbers = map(str, (arena.fd, arena.base, *descriptors[1:]))
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "ascdist.engines.supervisor", self._folder, *numbers],
-                pass_fds=descriptors,
-                stdin=subprocess.DEVNULL,
-                start_new_session=True,
-                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            )
+            self._process = start_module("ascdist.engines.supervisor", [self._folder, *numbers], descriptors)
 
     def end(self) -> None:
         # Closing alone would not be heard while a fork of this process still had the descriptor.
@@ -102,7 +95,22 @@ class _ProcessTree:
         return pid
 
 
-def _check_descriptors(ai_cores: int) -> None:
+def start_module(module: str, arguments: list[str], descriptors: tuple[int, ...]) -> subprocess.Popen[bytes]:
+    """Runs one of our modules in a new interpreter, out of reach of Ctrl-C."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        pass_fds=descriptors,
+        stdin=subprocess.DEVNULL,
+        start_new_session=True,
+        env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+    )
+
+
+def kernel_modules() -> list[str]:
+    return [name for name in sys.modules.copy() if name.startswith(_KERNEL_MODULES)]
+
+
+def check_descriptors(ai_cores: int) -> None:
     needed = _DESCRIPTORS_A_GROUP * ai_cores + _SPARE_DESCRIPTORS
     if (allowed := resource.getrlimit(resource.RLIMIT_NOFILE)[1]) < needed:
         raise InputError(f"{ai_cores} AI Cores need {needed} open files, and `ulimit -Hn` allows {allowed}")

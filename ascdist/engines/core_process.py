@@ -31,8 +31,7 @@ _encode = msgspec.msgpack.Encoder().encode
 def serve_core(physical: int, endpoints: Endpoints, surroundings: Surroundings) -> NoReturn:
     context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
     statuses, orders = open_socket(context, zmq.PUSH), open_socket(context, zmq.SUB)
-    statuses.connect(endpoints.statuses)
-    orders.connect(endpoints.orders)
+    endpoints.connect(statuses, orders)
     # The scheduler takes the second subscription to mean that the core is ready.
     orders.subscribe(kind_topic(physical))
     orders.subscribe(own_topic(physical))

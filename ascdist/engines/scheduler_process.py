@@ -41,8 +41,7 @@ class SchedulerProcess:
         self._orders.setsockopt(zmq.XPUB_VERBOSE, 1)
         self._statuses.backlog = self._orders.backlog = _BACKLOG
         self._statuses.rcvtimeo = _LOOK_EVERY_MS
-        self._statuses.bind(endpoints.statuses)
-        self._orders.bind(endpoints.orders)
+        endpoints.bind(self._statuses, self._orders)
         self._surroundings, self._supervisor = surroundings, supervisor
         self._poller = zmq.Poller()
         for source in (self._statuses, self._orders, supervisor.fileno()):
@@ -87,7 +86,10 @@ class SchedulerProcess:
                 frame = self._statuses.recv()
             except zmq.Again:
                 continue
-            scheduler.receive(_decode_status(frame))
+            self._deliver(scheduler, frame)
+
+    def _deliver(self, scheduler: Scheduler, frame: bytes) -> None:
+        scheduler.receive(_decode_status(frame))
 
     def _publish(self, outbox: Iterable[tuple[list[int], AnyOrder]], modules: list[str]) -> None:
         new = []
@@ -111,7 +113,7 @@ class SchedulerProcess:
     def _welcome(self) -> None:
         while has_message(self._orders):
             notice = self._orders.recv()
-            physical = notice[-1]
+            physical = int.from_bytes(notice[-1:])
             if notice == _SUBSCRIBED + own_topic(physical):
                 for frame in self._unsent.pop(physical, ()):
                     send(self._orders, own_topic(physical) + frame)

@@ -1,7 +1,7 @@
 """How the processes of one cluster reach each other. Every frame is msgpack, checked against its type when read."""
 
 import time
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import zmq
 import zmq.backend
@@ -18,7 +18,8 @@ TOPIC_BYTES = 2
 _EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
 
 
-class Endpoints(NamedTuple):
+@dataclass(frozen=True)
+class Endpoints:
     statuses: str
     """Cores push, the scheduler pulls."""
     orders: str
@@ -27,6 +28,14 @@ class Endpoints(NamedTuple):
     @classmethod
     def in_folder(cls, folder: str) -> "Endpoints":
         return cls(f"ipc://{folder}/up", f"ipc://{folder}/down")
+
+    def bind(self, statuses: Socket, orders: Socket) -> None:
+        statuses.bind(self.statuses)
+        orders.bind(self.orders)
+
+    def connect(self, statuses: Socket, orders: Socket) -> None:
+        statuses.connect(self.statuses)
+        orders.connect(self.orders)
 
 
 class Request(Struct, array_like=True):

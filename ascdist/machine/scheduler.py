@@ -66,6 +66,9 @@ class Scheduler:
         self._may_place = True
         self._memory_changed = self._budget_spent = self._stopping = False
 
+    def launch_on(self, physical: int) -> int | None:
+        return self._running[physical].launch.number if physical in self._running else None
+
     def receive(self, status: Status) -> None:
         core = self._running[status.physical]
         for arrive in status.arrives:

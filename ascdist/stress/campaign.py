@@ -4,8 +4,8 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import closing, nullcontext
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,9 @@ from ascdist.errors import InputError
 from ascdist.hardware.chips import MOST_AI_CORES
 from ascdist.hardware.pipes import Role
 from ascdist.host.packing import pack
+from ascdist.remote.dask import connected
 from ascdist.runner import prepare
+from ascdist.stress.dask_pool import DaskPool
 from ascdist.stress.grid import blaming, grid
 from ascdist.stress.jobs import Job, run_job
 from ascdist.stress.pool import LocalPool
@@ -42,7 +44,7 @@ class Plan:
     """The time budget."""
     stop_at_first: bool = False
     workers: int | None = None
-    """Default: one for each CPU."""
+    """Default: one for each CPU, or for each thread of the Dask cluster."""
 
     def __post_init__(self) -> None:
         for name, value in (("runs", self.runs), ("seconds", self.seconds), ("workers", self.workers)):
@@ -60,7 +62,10 @@ def run_stress(
     executor: Executor | None = None,
     **overrides: Any,
 ) -> StressResult:
-    """Runs `runs` chaos seeds at every point of the config's `sweep`. Other keywords override its keys."""
+    """Runs `runs` chaos seeds at every point of the config's `sweep`.
+
+    Other keywords override its keys, as `dask=client` does to run on a cluster.
+    """
     plan = Plan(runs=runs, seconds=seconds, stop_at_first=stop_at_first, workers=workers)
     return Campaign(open_document(target).overridden(overrides), plan).run(executor)
 
@@ -76,7 +81,7 @@ class Campaign:
                 prepare(point.config)
         self.planned_runs = plan.runs * len(self.points)
         self.tally = Tally()
-        self.stopped = ""
+        self.stopped = self._lost = ""
         self._seeds_a_job = [1] * len(self.points)
         self._workers = min(plan.workers or self._default_workers(), self.planned_runs)
 
@@ -85,30 +90,60 @@ class Campaign:
         self.stopped = self.stopped or why
 
     def run(self, executor: Executor | None = None, on_tick: Callable[[], None] = lambda: None) -> StressResult:
-        """Without an executor it uses this machine's CPUs. `on_tick` is called several times a second."""
+        """Without an executor it uses `dask`, or else this machine. `on_tick` is called several times a second."""
         started = time.monotonic()
         jobs, reruns, pending = self._jobs(), self._jobs_for_fixes(), dict[Future[Tally], Job]()
-        with nullcontext(executor) if executor else closing(LocalPool(self._workers)) as pool:
+        with nullcontext(executor) if executor else self._own_pool() as pool:
             while not self.stopped:
+                most_pending = self._follow(pool) if isinstance(pool, DaskPool) else _JOBS_A_WORKER * self._workers
                 # After the first error, jobs that are already out still end: they may hold a smaller point.
                 has_error = self.plan.stop_at_first and bool(self.tally.failed_points)
-                while not has_error and len(pending) < _JOBS_A_WORKER * self._workers and (job := next(jobs, None)):
+                while not has_error and len(pending) < most_pending and (job := next(jobs, None)):
                     pending[_submitted(pool, job)] = job
                 if not pending:
                     pending = {_submitted(pool, job): job for job in reruns}
                 if not pending:
                     self.stop("an error was found" if has_error else "a worker was interrupted")
-                self._gather(pending, wait(pending, _TICK_SECONDS, FIRST_COMPLETED).done)
+                self._gather(pool, pending, wait(pending, _TICK_SECONDS, FIRST_COMPLETED).done)
                 on_tick()
                 if self.plan.seconds and time.monotonic() - started > self.plan.seconds:
                     self.stop(f"the time budget of {self.plan.seconds:g} s was spent")
             if isinstance(pool, LocalPool):
                 pool.interrupt()
-                self._gather(pending, wait(pending, _SECONDS_TO_RETURN).done)
+                self._gather(pool, pending, wait(pending, _SECONDS_TO_RETURN).done)
             else:
                 for future in pending:
                     future.cancel()
-        return summarise(self.tally, self.points, self.planned_runs, self.stopped, time.monotonic() - started)
+        seconds = time.monotonic() - started
+        return summarise(self.tally, self.points, self.planned_runs, self.stopped, seconds, self._lost)
+
+    @contextmanager
+    def _own_pool(self) -> Iterator[Executor]:
+        """With `hosts`, the workers are busy being one chip, so the runs are made from here."""
+        configs = [point.config for point in self.points]
+        dask = None if any(config.hosts for config in configs) else configs[0].dask
+        cargo = None
+        if dask or any(config.files for config in configs):
+            from ascdist.stress.cargo import cargo_for
+
+            cargo = cargo_for(configs)
+        if dask and cargo:
+            with connected(dask) as client, closing(DaskPool(client, cargo)) as remote:
+                yield remote
+        else:
+            with closing(LocalPool(self._workers, cargo)) as local:
+                yield local
+
+    def _follow(self, pool: DaskPool) -> int:
+        """Keeps up with the cluster's size, and gives the number of jobs to have out."""
+        if why := pool.trouble:
+            self._give_up(why)
+        self._workers = min(self.plan.workers or pool.threads, self.planned_runs)
+        return self.plan.workers or _JOBS_A_WORKER * self._workers
+
+    def _give_up(self, why: str) -> None:
+        self.stop(why)
+        self._lost = self._lost or why
 
     def _jobs(self) -> Iterator[Job]:
         """Every point gets one seed, smallest first, before any gets more: that run alone finds most faults."""
@@ -119,14 +154,12 @@ class Campaign:
             share = min(self._seeds_a_job[number], max(self.planned_runs // (_JOBS_A_WORKER * self._workers), 1))
             if seeds[share:]:
                 left.append((number, seeds[share:]))
-            config: Any = self.points[number].config
-            yield Job(number, pack(config, "config"), seeds[:share], self.plan.stop_at_first)
+            yield Job(number, _packed(self.points[number].config), seeds[:share], self.plan.stop_at_first)
 
     def _jobs_for_fixes(self) -> Iterator[Job]:
         """Once all else is done: the runs from which errors are reported, again, with their fixes checked."""
         for point, seed in sorted({seen.run for seen in self.tally.seen.values() if is_fixable(seen.finding)}):
-            config: Any = self.points[point].config
-            yield Job(point, pack(config, "config"), range(seed, seed + 1), check_fixes=True)
+            yield Job(point, _packed(self.points[point].config), range(seed, seed + 1), check_fixes=True)
 
     def _take_fixes(self, rerun: Tally) -> None:
         for identity, again in rerun.seen.items():
@@ -137,7 +170,7 @@ class Campaign:
                 )
                 self.tally.seen[identity] = seen._replace(finding=fixed)
 
-    def _gather(self, pending: dict[Future[Tally], Job], done: set[Future[Tally]]) -> None:
+    def _gather(self, pool: Executor, pending: dict[Future[Tally], Job], done: set[Future[Tally]]) -> None:
         for future in done:
             job = pending.pop(future)
             try:
@@ -145,6 +178,11 @@ class Campaign:
             except BrokenExecutor:
                 self.stop(why := "a worker process died")
                 tally = tally_of_refusal(Run(job.point, job.seeds[0]), f"{why}, as when a kernel crashes inline")
+            except Exception as error:
+                if not isinstance(pool, DaskPool) or not (why := pool.cause_of(error)):
+                    raise
+                self._give_up(why)
+                continue
             if job.check_fixes:
                 self._take_fixes(tally)
                 continue
@@ -157,10 +195,17 @@ class Campaign:
         return max(min(len(os.sched_getaffinity(0)), _MOST_PROCESSES // processes), 1)
 
 
+def _packed(config: Config) -> bytes:
+    """A worker may have another working folder, and a `Client` cannot be sent to it."""
+    places = {key: os.path.abspath(p) if p.rpartition(":")[2].isdigit() else p for key, p in config.places.items()}
+    dask = config.dask if isinstance(config.dask, str | None) else config.dask.scheduler.address
+    return pack(structs.replace(config, places=places, dask=dask), "config")
+
+
 def _submitted(pool: Executor, job: Job) -> Future[Tally]:
     try:
         return pool.submit(run_job, job)
-    except BrokenExecutor as error:
+    except (BrokenExecutor, CancelledError) as error:
         failed = Future[Tally]()
         failed.set_exception(error)
         return failed

@@ -2,9 +2,10 @@
 
 import pickle
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -12,8 +13,11 @@ from ascdist.config.schema import Config
 from ascdist.engines import Engine
 from ascdist.errors import InputError
 from ascdist.host.program import HostProgram
-from ascdist.runner import execute, prepare, start_engine
+from ascdist.runner import engine_key, execute, prepare, start_engine
 from ascdist.stress.tally import Run, Tally, tally_of, tally_of_refusal
+
+if TYPE_CHECKING:
+    from ascdist.stress.cargo import Mirror
 
 _WARM_POINTS = 32
 
@@ -29,11 +33,6 @@ class Job:
     """Only for a run that is made again because a finding is reported from it."""
 
 
-def _prepare(pickled: bytes) -> tuple[Config, HostProgram]:
-    config = pickle.loads(pickled)
-    return config, prepare(config)
-
-
 class Bench(threading.local):
     """One worker's engines and prepared programs."""
 
@@ -41,8 +40,10 @@ class Bench(threading.local):
         self.running = False
         self.interrupted = False
         """Set from a signal handler. The run in hand is then dropped, since the signal may have caused its faults."""
-        self._engines: dict[str, Engine] = {}
-        self._prepared: Callable[[bytes], tuple[Config, HostProgram]] = lru_cache(_WARM_POINTS)(_prepare)
+        self.mirror: Mirror | None = None
+        """Where the user's files lie, if this worker has its own copy."""
+        self._engines: dict[Hashable, Engine] = {}
+        self._prepared: Callable[[bytes], tuple[Config, HostProgram]] = lru_cache(_WARM_POINTS)(self._prepare)
 
     def run(self, job: Job, into: Tally) -> None:
         for seed in job.seeds:
@@ -56,13 +57,17 @@ class Bench(threading.local):
         while self._engines:
             self._engines.popitem()[1].close()
 
+    def _prepare(self, pickled: bytes) -> tuple[Config, HostProgram]:
+        config = self.mirror.config_from(pickled) if self.mirror else pickle.loads(pickled)
+        return config, prepare(config)
+
     def _run_one(self, job: Job, run: Run) -> Tally:
         try:
             self.running = True
             config, program = self._prepared(job.config)
-            if config.engine not in self._engines:
-                self._engines[config.engine] = start_engine(config, fork=True)
-            seeded, engine = structs.replace(config, seed=run.seed), self._engines[config.engine]
+            if (key := engine_key(config)) not in self._engines:
+                self._engines[key] = start_engine(config, fork=True)
+            seeded, engine = structs.replace(config, seed=run.seed), self._engines[key]
             return tally_of(run, execute(seeded, engine, program=program, check_fixes=job.check_fixes))
         except InputError as error:
             return tally_of_refusal(run, str(error))
@@ -80,4 +85,4 @@ def run_job(job: Job) -> Tally:
         BENCH.run(job, tally)
     except KeyboardInterrupt:
         BENCH.close()
-    return tally
+    return BENCH.mirror.as_at_home(tally) if BENCH.mirror else tally

@@ -4,27 +4,34 @@ import ctypes
 import multiprocessing
 import multiprocessing.util
 import os
+import shutil
 import signal
+import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import suppress
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from setproctitle import setproctitle
 
 from ascdist.stress.jobs import BENCH
+
+if TYPE_CHECKING:
+    from ascdist.stress.cargo import Cargo
 
 _PR_SET_PDEATHSIG = 1
 _SECONDS_TO_LEAVE = 3.0
 
 
 class LocalPool(ProcessPoolExecutor):
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, cargo: "Cargo | None" = None) -> None:
+        """With `cargo`, each worker runs in its own copy of those files."""
+        self._folder = tempfile.mkdtemp("-ascdist") if cargo else ""
         # A fork starts with every import done, but is unsafe beside other threads.
         context = multiprocessing.get_context("fork" if threading.active_count() == 1 else "spawn")
-        super().__init__(workers, context, _start_worker, (os.getpid(),))
+        super().__init__(workers, context, _start_worker, (os.getpid(), cargo, self._folder))
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         # Workers start in here and inherit the mask, so that Ctrl-C waits until their handler is in place.
@@ -48,6 +55,8 @@ class LocalPool(ProcessPoolExecutor):
         finally:
             last_resort.cancel()
             last_resort.join()
+            if self._folder:
+                shutil.rmtree(self._folder, ignore_errors=True)
 
     def _pids(self) -> list[int]:
         return [pid for pid, process in (self._processes or {}).items() if process.is_alive()]
@@ -59,15 +68,23 @@ class LocalPool(ProcessPoolExecutor):
                 os.kill(pid, number)
 
 
-def _start_worker(parent: int) -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:
-        os._exit(1)
+def become_worker(cargo: "Cargo | None", folder: str) -> None:
     setproctitle("ascdist stress worker")
     # What a kernel prints is worth reading once, under `launch`, and not once a seed.
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
+    if cargo:
+        from ascdist.stress.cargo import Mirror
+
+        BENCH.mirror = Mirror(cargo, folder)
+
+
+def _start_worker(parent: int, cargo: "Cargo | None", folder: str) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(1)
+    become_worker(cargo, folder)
     multiprocessing.util.Finalize(None, BENCH.close, exitpriority=0)
     signal.signal(signal.SIGINT, _interrupt)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})

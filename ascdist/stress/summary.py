@@ -25,8 +25,10 @@ class StressResult(Result):
         return self.configs[finding.identity]
 
 
-def summarise(tally: Tally, points: list[Point], planned_runs: int, stopped: str, seconds: float) -> StressResult:
-    """`stopped` says why fewer runs were made than planned."""
+def summarise(
+    tally: Tally, points: list[Point], planned_runs: int, stopped: str, seconds: float, lost: str = ""
+) -> StressResult:
+    """`stopped` says why fewer runs were made than planned, and `lost` what broke, if that was the cause."""
     figures = StressFigures(
         points=len(points),
         planned_runs=planned_runs,
@@ -46,10 +48,12 @@ def summarise(tally: Tally, points: list[Point], planned_runs: int, stopped: str
     ]
     if missed := len(points) - len(tally.points):
         unproved.insert(0, Reason(f"{missed:,} of {counted(len(points), 'point')} never ran: {stopped}"))
+    elif lost:
+        unproved.insert(0, Reason(lost))
     notes = [f"{note} (in {runs:,} of {counted(tally.runs, 'run')})" for note, runs in sorted(tally.notes.items())]
     totals = {name: tally.totals[name] for name in ("launches", "instructions", "arrives")}
     report = Report(
-        verdict=_verdict(tally, missed),
+        verdict=_verdict(tally, is_cut_short=bool(missed or lost)),
         unproved=unproved,
         config=_swept_config(points[0]),
         findings=[_finding(seen, points, configs[seen.finding.identity]) for seen in bugs],
@@ -60,10 +64,10 @@ def summarise(tally: Tally, points: list[Point], planned_runs: int, stopped: str
     return StressResult(report, {}, Ledger(points[0].config), configs)
 
 
-def _verdict(tally: Tally, missed_points: int) -> Verdict:
+def _verdict(tally: Tally, is_cut_short: bool) -> Verdict:
     if tally.failed_points:
         return Verdict.FAILED
-    if missed_points or tally.verdicts[Verdict.INCOMPLETE]:
+    if is_cut_short or tally.verdicts[Verdict.INCOMPLETE]:
         return Verdict.INCOMPLETE
     return Verdict.PASSED if tally.verdicts[Verdict.PASSED] else Verdict.PROVED
 

@@ -1,0 +1,54 @@
+"""Reaching a Dask cluster. Nothing else imports `distributed` before this has found it."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from ascdist.errors import InputError
+
+T = TypeVar("T")
+
+_SECONDS_TO_CONNECT, _SECONDS_TO_CLOSE = 10, 2
+
+
+@contextmanager
+def connected(dask: Any) -> Iterator[Any]:
+    """The `Client` for a config's `dask`. One that the caller made stays open."""
+    if not isinstance(dask, str):
+        if dask.status != "running":
+            raise InputError(f"dask: the client is {dask.status}")
+        yield dask
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("`dask` and `hosts` need Dask: pip install 'ascdist[dask]'") from None
+    try:
+        client: Any = Client(dask, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {dask}: {error}") from None
+    try:
+        yield client
+    finally:
+        with suppress(OSError):  # The scheduler may be out of reach by now.
+            client.close(timeout=_SECONDS_TO_CLOSE)
+
+
+def allowing_large_tasks() -> AbstractContextManager[object]:
+    """Dask advises scattering large arguments, but scattered data is lost with its worker."""
+    return warnings.catch_warnings(action="ignore", category=UserWarning)
+
+
+def release() -> str:
+    """Kernels travel as bytecode, which only the same Python can run."""
+    return f"ascdist {version('ascdist')} on Python {sys.version_info.major}.{sys.version_info.minor}"
+
+
+def on_same_release(wanted: str, task: Callable[..., T], *arguments: Any) -> T:
+    """Submit this in place of the task."""
+    if release() != wanted:
+        raise InputError(f"a Dask worker has {release()}, but this machine has {wanted}")
+    return task(*arguments)
