@@ -4,6 +4,7 @@
 import sys as _sys
 from typing import Any as _Any
 
+from ascdist.asc import adv as adv
 from ascdist.asc import unmodelled as _unmodelled
 from ascdist.asc.constants import *
 from ascdist.asc.control import *

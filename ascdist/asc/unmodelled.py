@@ -8,7 +8,7 @@ from ascdist.machine.core import CORE
 
 # A name here is reached only while no module of the API defines it.
 _PYASC_NAMES = """
-    adv inline LocalTensorAuto TensorDesc ListTensorDesc CheckLocalMemoryIAParam check_local_memory_ia
+    inline LocalTensorAuto TensorDesc ListTensorDesc CheckLocalMemoryIAParam check_local_memory_ia
     get_arch_version get_hccl_context set_hccl_context get_store_atomic_config set_store_atomic_config
     AippChannelPaddingParams AippColorSpaceConvParams AippDataTypeConvParams AippPaddingParams AippParams
     AippSingleLineParams AippSwapParams LoadImageToLocalParams set_aipp_functions load_image_to_local
@@ -40,6 +40,6 @@ def missing(name: str, defined: dict[str, Any]) -> Any:
         public = [known for known in defined if not known.startswith("_")]
         raise AttributeError(f"module 'asc' has no attribute {name!r}{suggestion(name, public)}")
     stand_in = NotModelled(f"asc.{name}")
-    if CORE.get(None) is not None and name != "adv":
+    if CORE.get(None) is not None:
         stand_in()
     return stand_in

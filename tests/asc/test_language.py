@@ -72,7 +72,7 @@ def test_a_mistake_is_named(kernel, kind, says):
     ("kernel", "name"),
     [
         (lambda: asc.LocalTensorAuto, "asc.LocalTensorAuto"),
-        (lambda: asc.adv.Matmul(), "asc.adv.Matmul"),
+        (lambda: asc.adv.get_special_basic_config(), "asc.adv.get_special_basic_config"),
         (asc.jit(insert_sync=True)(lambda: None), "insert_sync"),
     ],
 )

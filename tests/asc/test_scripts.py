@@ -119,8 +119,8 @@ def test_a_kernels_fault_ends_the_script(run):
     assert_fails(run("scale[1](x, y, 128)\nassert False"), "out-of-bounds", "`x`")
 
 
-def test_a_host_library_that_is_not_modelled_is_incomplete(run):
-    result = run("import asc.lib.host as host\nhost.MatmulApiTiling()")
+def test_a_host_call_that_is_not_modelled_is_incomplete(run):
+    result = run("import asc\nasc.TensorDesc()")
     assert (result.verdict, result.unproved[0].line) == ("incomplete", FIRST_LINE + 1)
 
 

@@ -1,5 +1,5 @@
 """pyasc's host libraries."""
 
-from ascdist.asc.unmodelled import NotModelled
+from ascdist.asc.lib import host
 
-host = NotModelled("asc.lib.host")
+__all__ = ["host"]

@@ -1,7 +1,6 @@
 """The vector API."""
 
 from ascdist.asc.vector import (
-    adv,
     arithmetic,
     conversions,
     params,
@@ -22,7 +21,7 @@ from ascdist.asc.vector.selection import *  # noqa: F403
 from ascdist.asc.vector.sorting import *  # noqa: F403
 from ascdist.asc.vector.unit import *  # noqa: F403
 
-__all__ = ["adv"]
+__all__ = []
 __all__ += arithmetic.__all__
 __all__ += conversions.__all__
 __all__ += params.__all__
