@@ -53,11 +53,11 @@ class Counts:
         """`number` is any set or wait of the flag."""
         self._editor, self._trial, self._wiring, self._trace = editor, trial, trial.wiring, trial.wiring.trace
         self._core, op = self._trace.core(number), self._trace.step(number).op
-        self._origin = trial.origin(number)
         self._cores = self._trace.cores_of[self._core.launch.number]
         wire = wire_of(self._core, op)
         if type(wire) is Event and not op.library:
             self._sets, self._waits = self._of_event(wire)
+            self._first_use = trial.origin(int(self._wiring.uses(wire)[0]))
         elif type(wire) is Sender:
             self._sets, self._waits = self._of_route(wire.route)
         elif type(wire) is Counter and (routes := routes_of(trial, wire)):
@@ -155,9 +155,12 @@ class Counts:
                 (op, _outer_first(path)[0]) for op, path in steps if op.action is Action.WORK and op.pipe is not Pipe.S
             ]
             twins = [entry for entry in sets if entry[0].flag == half.op.flag ^ AIV1_OFFSET]
+            places = [(op.pipe, statement.after) for op, statement in twins + works + sets]
+            # In a barrier, a core's set goes just before its own wait.
+            own_waits = [path[-1] for path in self._waits.paths if path in run.paths]
+            places[:0] = [(op.pipe, wait.before) for wait in own_waits for op, _ in works]
             options[:0] = [
-                (statement.after, replace(half, op=structs.replace(half.op, pipe=op.pipe)))
-                for op, statement in dict.fromkeys(twins + works + sets)
+                (gap, replace(half, op=structs.replace(half.op, pipe=pipe))) for pipe, gap in dict.fromkeys(places)
             ]
         for is_burst in (False, True):
             yield from fitting(self._added, ((gap, [variant], is_burst) for gap, variant in options))
@@ -195,13 +198,11 @@ class Counts:
             or not 0 < times <= (1 if half.op.action in calls.EVENTS else COUNTER_LIMIT)
         ):
             raise Unfit
-        run, index = self._origin
-        if (
-            half.op.action is Action.SET
-            and not half.paths
-            and self._editor.passes(gap, run).positions[:1].sum() > index
-        ):
-            raise Unfit
+        if half.op.action in calls.EVENTS and not half.paths:
+            # An event's first set is issued before its first wait.
+            run, index = self._first_use
+            if (self._editor.passes(gap, run).positions[:1].sum() > index) == (half is self._sets):
+                raise Unfit
         change = self._editor.insert(gap, [each.op for each in halves], lacking, times)
         what = " and ".join(counted(times, each.noun) if times > 1 else f"a {each.noun}" for each in halves)
         what = "`SyncAll`" if half.op.library else f"{what} of {named(half.op)}"

@@ -161,7 +161,9 @@ class _Search:
 
     def _is_clean(self, after: Trial, base: Trial) -> bool:
         """Anything could hide behind a hang, so none may remain."""
-        return not after.hangs and not self._new(after, base) and after.covers_as_much_as(base.analysis)
+        if after.hangs or self._new(after, base) or not after.covers_as_much_as(base.analysis):
+            return False
+        return not after.runs_backwards or (base.runs_backwards and not base.hangs)
 
     def _try(self, change: Change) -> Trial:
         return Trial.of(change, self._program, self._subject, self._budget)
@@ -196,6 +198,8 @@ class _Search:
             numbers = [number for number, op in zip(numbers, ops, strict=True) if op.action in FLAG_ACTIONS][-1:]
         for counts in fitting(Counts, ((editor, trial, number) for number in numbers)):
             yield from counts
-        for propose in (moved_sets, removed_pairs) if finding.kind is Kind.DEADLOCK and finding.notes else ():
+        # A cycle that an earlier change may have closed is no reason to take the user's sync apart.
+        is_own_cycle = finding.kind is Kind.DEADLOCK and finding.notes and key_of(finding) in self._start.findings
+        for propose in (moved_sets, removed_pairs) if is_own_cycle else ():
             for number in numbers:
                 yield from propose(editor, trial, number)

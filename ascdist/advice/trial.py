@@ -65,6 +65,12 @@ class Trial:
         return all((reason.reason, reason.file, reason.line) in known for reason in self.analysis.unproved)
 
     @cached_property
+    def runs_backwards(self) -> bool:
+        """Whether an in-core wait is issued before its set. That can be free of races, in an order nobody meant."""
+        pairs = map(self.wiring.sets_and_waits, self.wiring.events)
+        return any((waits[: len(sets)] < sets[: len(waits)]).any() for sets, waits in pairs)
+
+    @cached_property
     def wiring(self) -> Wiring:
         return Wiring(Trace(self.epoch))
 

@@ -40,6 +40,11 @@ def without(*calls):
         ),
         (
             "relay",
+            without("asc.cross_core_set_flag(2, 1, Pipe.PIPE_MTE3)"),
+            ["asc.cross_core_set_flag(2, 1, Pipe.PIPE_MTE3)"],
+        ),
+        (
+            "relay",
             without("asc.cross_core_wait_flag(0, 2, Pipe.PIPE_MTE2)"),
             ["asc.cross_core_wait_flag(0, 2, Pipe.PIPE_MTE2)"],
         ),
