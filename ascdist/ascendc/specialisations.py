@@ -3,14 +3,17 @@
     template <int kCore = g_coreType> void Run();
     template <> void Run<AIC>() {}        becomes        template <int kCore = g_coreType> requires (kCore == AIC) ...
 
-Of two declarations that differ in nothing else, C++ picks the constrained one, just as it would the specialisation.
+Of two functions that differ in nothing else, C++ picks the constrained one, just as it would the specialisation.
+A member class gains a spare parameter instead, which makes its specialisations partial ones.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascdist.ascendc.tokens import Token, closing, spelling
 
+_SPARE = "ascdist_spare"
 _NOT_CLASSES = {"namespace", "extern"}
 _TYPE_KEYWORDS = {"typename", "class"}
 
@@ -40,22 +43,24 @@ def constrained_overloads(tokens: list[Token]) -> dict[int, str]:
 
 
 def _rewrite(tokens: list[Token], members: list[_Member]) -> dict[int, str]:
-    # A partial specialisation would win over a constraint, so those are left for g++ to refuse.
+    # Which of two specialisations wins could change, so a name with a partial one is left for g++ to refuse.
     contested = {member.name for member in members if member.parameters and member.arguments}
-    primaries: dict[str, range] = {}
+    primaries: defaultdict[str, list[range]] = defaultdict(list)
     changes: dict[int, str] = {}
     for name, parameters, arguments, is_class in members:
         if parameters:
-            primaries[name] = parameters
+            primaries[name].append(parameters)
         elif arguments and name in primaries and name not in contested:
-            pairs = list(_pair(list(_split(tokens, primaries[name])), list(_split(tokens, arguments))))
-            # A parameter with no default takes its argument as one, since it may no longer be deduced.
-            declared = (pair.declared if is_class else f"{pair.declared} = {pair.default}" for pair in pairs)
-            conditions = " && ".join(pair.condition for pair in pairs)
-            changes[parameters.stop] = f"{', '.join(declared)}> requires ({conditions})"
+            primary = primaries[name][0 if is_class else -1]
+            pairs = list(_pair(list(_split(tokens, primary)), list(_split(tokens, arguments))))
             changes |= dict.fromkeys(range(arguments.start - 1, arguments.stop + 1), "")
             if is_class:
-                changes[arguments.stop] = f"<{', '.join(pair.declared.split()[-1] for pair in pairs)}>"
+                changes |= {other.stop: ", class>" for other in primaries[name]} | {primary.stop: ", class = void>"}
+                changes[parameters.stop] = f"class {_SPARE}>"
+                changes[arguments.stop] = f"<{', '.join(pair.argument for pair in pairs)}, {_SPARE}>"
+            else:
+                declared = ", ".join(pair.declared for pair in pairs)
+                changes[parameters.stop] = f"{declared}> requires ({' && '.join(pair.condition for pair in pairs)})"
     return changes
 
 
@@ -113,7 +118,7 @@ class _Pair(NamedTuple):
     """A parameter of the primary template, and what the specialisation says of it."""
 
     declared: str
-    default: str
+    argument: str
     condition: str
 
 
@@ -126,4 +131,5 @@ def _pair(parameters: list[str], arguments: list[str]) -> Iterator[_Pair]:
             words.append(f"ascdist_parameter_{number}")
         is_type = len(words) == 2 and words[0] in _TYPE_KEYWORDS
         condition = f"__is_same({words[-1]}, {argument})" if is_type else f"{words[-1]} == ({argument})"
-        yield _Pair(" ".join(words), default or argument, condition)
+        # A parameter with no default takes its argument as one, since it may no longer be deduced.
+        yield _Pair(f"{' '.join(words)} = {default or argument}", argument, condition)

@@ -96,14 +96,14 @@ def mmad(name: str, product: Product) -> Instruction:
 
     def matrix(element: str, codes: Array) -> Array:
         values = decode(element, codes).reshape(codes.shape[0] * codes.shape[1], -1)
-        return values if product.hf32 is Hf32.OFF else _to_hf32(values, product)
+        return values if product.hf32 is Hf32.OFF else to_hf32(values, product)
 
     def effect(c: Array, a: Array, b: Array, *others: Array) -> None:
         left, right = matrix(product.left, a), matrix(product.right, b)
         if product.variant is Variant.SCALED:
             left, right = _scaled(left, others[0]), _scaled(right, others[1])
         elif product.variant is Variant.SPARSE:
-            right = _spread(right, others[0])
+            right = spread(right, others[0])
         total = (left[:, :k] @ right[:, :k].T).reshape(shape)
         if start is not Start.ZERO:
             total += c if start is Start.RESULT else others[sides]
@@ -152,7 +152,7 @@ def _scaled(values: Array, codes: Array) -> Array:
     return scaled.reshape(values.shape)
 
 
-def _spread(kept: Array, codes: Array) -> Array:
+def spread(kept: Array, codes: Array) -> Array:
     """Of each four places, the first index counts from the first and the second from the second."""
     pairs = unpack_nibbles(codes).reshape(len(kept), -1, 1)
     places = np.arange(4)
@@ -160,7 +160,7 @@ def _spread(kept: Array, codes: Array) -> Array:
     return whole.reshape(len(kept), -1)
 
 
-def _to_hf32(values: Array, product: Product) -> Array:
+def to_hf32(values: Array, product: Product) -> Array:
     dropped = np.finfo(np.float32).nmant - _HF32_MANTISSA[product.arch]
     bits = values.view(np.uint32)
     tie = bits >> dropped & 1 if product.hf32 is Hf32.TIES_TO_EVEN else 0
