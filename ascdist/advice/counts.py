@@ -216,7 +216,8 @@ class Counts:
         is_before = ahead is Shape.RETURN or (
             ahead is Shape.LOOP if half.noun == "set" else max(lacking.values()) > times
         )
-        return change.saying(f"add {what} {gap.described(as_before=is_before)}{whom}.")
+        other_way = " If it skips work that is needed, remove the `return` instead." * (ahead is Shape.RETURN)
+        return change.saying(f"add {what} {gap.described(as_before=is_before)}{whom}.{other_way}")
 
     def _mirrored(self, half: _Half) -> Iterator[Change]:
         """Where an event's ID changes from trip to trip, the lacking half takes its partner's expression."""
