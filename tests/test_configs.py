@@ -70,4 +70,4 @@ def test_the_first_hang_names_the_aiv_that_is_not_signalled():
 def test_the_race_is_found_although_the_values_are_right():
     result = run("race")
     assert errors(result) == {"race"}
-    assert (result.tensors["y"] == 2).all()
+    assert (result.tensors["y"] == 2 * result.tensors["x"]).all()
