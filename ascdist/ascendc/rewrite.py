@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from ascdist.ascendc.specialisations import constrained_overloads
 from ascdist.ascendc.tokens import Token, closing, edited, split_at_commas, tokenize
+from ascdist.ascendc.vendor import is_vendors
 from ascdist.hardware.kernel_types import KernelType, find_kernel_type
 from ascdist.hardware.memory import Space
 
@@ -27,6 +28,9 @@ _WITH_ARGUMENTS = {"__mix__", "__schedmode__", "KERNEL_TASK_TYPE_DEFAULT"}
 _QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "typename"}
 _QUALIFIERS |= _ERASED | _LOCAL_SPACES.keys()
 _TYPE_WORDS = {"void", "bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double"}
+_STATIC_CONSTANT = {"static", "constexpr"}
+_SETTINGS = ("Config", "Trait", "SpecificMode")
+"""How the names of the structs end that the API takes as template arguments, by reference."""
 _CUBE_WORDS = ("Mmad", "asc_mmad", "Fixpipe", "LoadData", "REGIST_MATMUL_OBJ", "__ca__", "__cbuf__", "A1", "TSCM")
 _VECTOR_WORDS = ("VECIN", "VECOUT", "VECCALC", "REGIST_MATMUL_OBJ", "__ubuf__", "UB", "GetSubBlockIdx")
 
@@ -81,6 +85,8 @@ class _Rewriter:
                 self._replaced[position] = token.text.removeprefix("__builtin_")
             elif token.text == "__simd_vf__":
                 self._vector_function(position)
+            elif token.text in _STATIC_CONSTANT and {token.text, self._word(position + 1)} == _STATIC_CONSTANT:
+                self._static_constant(position)
             elif token.text == "__global__":
                 self._kernel(position)
             elif token.text == "<<<" and self._word(position - 1) != "operator":
@@ -122,6 +128,18 @@ class _Rewriter:
                 return
         self._erase(position, end + 2)
         self._append(closing(self._tokens, end + 3), f", ::ascdist::Launch({self._spelling(position + 1, end)})")
+
+    def _static_constant(self, position: int) -> None:
+        """g++ 12 crashes on a template's own constant as a template argument, unless its type is dependent."""
+        first = last = position + 2 + (self._word(position + 2) == "const")
+        while self._word(last + 1) == "::":
+            last += 2
+        name, starts_statement = self._word(last), self._word(position - 1) in (";", "{", "}", ":")
+        if starts_statement and name.endswith(_SETTINGS) and is_vendors(name) and self._word(last + 2) in ("=", "{"):
+            scope = f"ascdist_scope_{first}"
+            self._replaced[position] = f"struct {scope}; {self._word(position)}"
+            self._append(first - 1, f" ::ascdist::DependentOn<{scope},")
+            self._append(last, ">")
 
     def _local_qualifier(self, position: int) -> None:
         self._replaced[position] = ""

@@ -42,6 +42,10 @@ class _Gap:
     tokens: list[Token]
     problems: list[Problem] = field(default_factory=list)
 
+    @property
+    def is_block(self) -> bool:
+        return self.tokens[0].text == "{"
+
 
 class LenientCompiler:
     def __init__(self, tools: Toolkit) -> None:
@@ -79,7 +83,7 @@ class LenientCompiler:
         reached = [self._gaps[int(marker[1])] for symbol in symbols if (marker := _MARKER.search(symbol))]
         if not reached:
             return
-        reached += self._causes("".join(problem.text for gap in reached for problem in gap.problems))
+        reached = self._causes("".join(problem.text for gap in reached for problem in gap.problems)) + reached
         error = self._explain(reached)
         raise self._explain(reached + self._hidden_by(reached)) if isinstance(error, MissingApi) else error
 
@@ -92,7 +96,7 @@ class LenientCompiler:
         causes: list[_Gap] = []
         while True:
             named = set(re.findall(r"\w+", " ".join(re.findall(r"'([^'\n]*)'", messages))))
-            more = [g for g in self._gaps.values() if g.name in named and g.tokens[0].text != "{" and g not in causes]
+            more = [g for g in self._gaps.values() if g.name in named and not g.is_block and g not in causes]
             if not more:
                 return causes
             causes += more
@@ -101,12 +105,17 @@ class LenientCompiler:
     def _hidden_by(self, reached: list[_Gap]) -> list[_Gap]:
         """The gaps in what these blocks would have called, so that one build names every missing call."""
         bodies = {name: body for each in self._bodies for name, body in each.items()}
-        called, waiting = set[str](), [token for gap in reached for token in gap.tokens]
+        named, waiting = set[str](), [token for gap in reached for token in gap.tokens]
         while waiting:
-            if (name := waiting.pop().text) in bodies and name not in called:
-                called.add(name)
-                waiting += bodies[name]
-        return [g for g in self._gaps.values() if g.name in called or any(p.is_instantiated for p in g.problems)]
+            if (name := waiting.pop().text) not in named:
+                named.add(name)
+                waiting += bodies.get(name, ())
+        return [
+            gap
+            for gap in self._gaps.values()
+            if (gap.name in named and (gap.name in bodies or not gap.is_block))
+            or any(problem.is_instantiated for problem in gap.problems)
+        ]
 
 
 def _without(numbers: dict[_Region, int]) -> dict[int, str]:

@@ -1,5 +1,6 @@
 """What an operator's source says about itself, read from a first pass of the preprocessor."""
 
+import ctypes
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -104,6 +105,11 @@ def _members(tokens: list[Token], position: int, end: int) -> Iterator[str]:
         position += 1
 
 
+def entry_name(kernel: str) -> str:
+    """Kernels are often named like a function of the C library, such as `abs`, which the chip does not have."""
+    return f"{kernel}_kernel" if hasattr(ctypes.CDLL("libm.so.6"), kernel) else kernel
+
+
 def select_key(preprocessed: str, key: int, kernel: str, first_statement: str) -> str:
     """Makes each test of the tiling key an `if constexpr`, so that the other keys' templates are not instantiated.
 
@@ -118,8 +124,10 @@ def select_key(preprocessed: str, key: int, kernel: str, first_statement: str) -
         words = [token.text for token in tokens[position + 1 : end]]
         if token.text == "if" and literal in words and all(map(_IN_A_CONSTANT.fullmatch, words)):
             changes[position] = "if constexpr"
-        elif token.text == kernel and _is_kernel(tokens, position) and tokens[end + 1].text == "{":
-            changes[end + 1] = "{" + first_statement
+        elif token.text == kernel and _is_kernel(tokens, position):
+            changes[position] = entry_name(kernel)
+            if tokens[end + 1].text == "{":
+                changes[end + 1] = "{" + first_statement
     return edited(preprocessed, tokens, changes)
 
 

@@ -119,7 +119,8 @@ def _parameter(declaration: Macro) -> _Parameter:
 
 
 def _values(kind: str, arguments: list[Macro]) -> list[int]:
-    numbers = [_known(each) for each in arguments if each.name not in _OPERANDS]
+    """A name that stands for no number, such as an operand, selects nothing."""
+    numbers = [number for each in arguments if (number := _number(each)) is not None]
     if kind != "UINT":
         return numbers
     form, *numbers = numbers

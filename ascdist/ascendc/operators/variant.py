@@ -12,7 +12,7 @@ from ascdist.ascendc.build import Build, Variant, build, preprocess
 from ascdist.ascendc.headers import snake_case
 from ascdist.ascendc.operators.dtypes import type_macros
 from ascdist.ascendc.operators.project import HostCode, host_folders, installed_folders, read_code, with_real_paths
-from ascdist.ascendc.operators.survey import Survey, key_literal, select_key
+from ascdist.ascendc.operators.survey import Survey, entry_name, key_literal, select_key
 from ascdist.ascendc.operators.template_keys import Instance, TemplateKeys
 from ascdist.ascendc.operators.tiling import field_notes, flattened
 from ascdist.config.schema import Config, KernelLaunch
@@ -146,9 +146,10 @@ class OperatorVariant:
         )
         is_unread = not any(name.startswith("GET_TILING_DATA") for name in survey.names)
         given = struct if struct and (self._launch.tiling_struct or (is_unread and self.fields)) else "void"
+        entry = re.sub(rf"\b{self._function}(?=<|$)", entry_name(self._function), self._name, count=1)
         main = (
             f'extern "C" int __wrap_main(int, char** words) {{ return ::ascdist::DescribeOperator<{given}>'
-            f"(&{self._name}{instance.arguments}, words + 1); }}"
+            f"(&{entry}{instance.arguments}, words + 1); }}"
         )
         try:
             return build(self._file, self._config, main, chosen, Variant(prelude, self._edit)), chosen
