@@ -3,9 +3,9 @@ import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from benchmarks import beside_peers, endurance, growth
+from benchmarks import beside_peers, endurance, growth, remote
 
-SUITES = {"peers": beside_peers.run, "growth": growth.run, "endurance": endurance.run}
+SUITES = {"peers": beside_peers.run, "growth": growth.run, "endurance": endurance.run, "remote": remote.run}
 
 parser = argparse.ArgumentParser(description="Prints the tables of docs/performance.md.")
 parser.add_argument("--suite", choices=SUITES, action="append", help="default: all")

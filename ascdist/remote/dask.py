@@ -11,7 +11,8 @@ from ascdist.errors import InputError
 
 T = TypeVar("T")
 
-_SECONDS_TO_CONNECT, _SECONDS_TO_CLOSE = 10, 2
+_SECONDS_TO_CONNECT, _SECONDS_TO_ANSWER, _SECONDS_TO_CLOSE = 10, 5, 2
+_PACKAGE = "ascdist"
 
 
 @contextmanager
@@ -37,6 +38,28 @@ def connected(dask: Any) -> Iterator[Any]:
             client.close(timeout=_SECONDS_TO_CLOSE)
 
 
+def workers_of(client: Any) -> dict[str, Any]:
+    """The name of each worker, by its address."""
+    try:
+        identity = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=_SECONDS_TO_CONNECT)
+    except OSError as error:
+        raise InputError(f"the Dask scheduler does not answer: {error}") from None
+    return {address: worker["name"] for address, worker in identity["workers"].items()}
+
+
+def require_installed(client: Any, workers: dict[str, Any]) -> None:
+    """Dask itself cannot read a task whose module it lacks, and says so less plainly."""
+    with suppress(TimeoutError):  # A machine that is out of reach is the run's to report.
+        try:
+            client.run_on_scheduler(version, _PACKAGE, callback_timeout=_SECONDS_TO_ANSWER)
+        except ImportError:
+            raise InputError(f"{_PACKAGE} is not installed where the Dask scheduler runs") from None
+        options = {"workers": list(workers), "on_error": "return", "callback_timeout": _SECONDS_TO_ANSWER}
+        for address, answer in client.run(version, _PACKAGE, **options).items():
+            if isinstance(answer, ImportError):
+                raise InputError(f"{_PACKAGE} is not installed on the Dask worker `{workers[address]}`")
+
+
 def allowing_large_tasks() -> AbstractContextManager[object]:
     """Dask advises scattering large arguments, but scattered data is lost with its worker."""
     return warnings.catch_warnings(action="ignore", category=UserWarning)
@@ -44,7 +67,7 @@ def allowing_large_tasks() -> AbstractContextManager[object]:
 
 def release() -> str:
     """Kernels travel as bytecode, which only the same Python can run."""
-    return f"ascdist {version('ascdist')} on Python {sys.version_info.major}.{sys.version_info.minor}"
+    return f"ascdist {version(_PACKAGE)} on Python {sys.version_info.major}.{sys.version_info.minor}"
 
 
 def on_same_release(wanted: str, task: Callable[..., T], *arguments: Any) -> T:

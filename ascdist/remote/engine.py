@@ -9,7 +9,7 @@ from ascdist.errors import InputError
 from ascdist.findings import Reason
 from ascdist.machine.arena import Arena
 from ascdist.machine.messages import Batch, Outcome
-from ascdist.remote.dask import connected
+from ascdist.remote.dask import connected, require_installed, workers_of
 from ascdist.remote.session import Lost, Session
 from ascdist.remote.sockets import address_of
 
@@ -35,8 +35,9 @@ class SpreadCluster:
                 self._client, self._address, self._workers, self._turns, self.arena
             )
             outcome = self._session.execute(batch)
-        except Lost as loss:
-            outcome = Outcome([], [], finished=False, lost=Reason(str(loss)))
+        except (Lost, EOFError, ConnectionError) as loss:
+            why = str(loss) if isinstance(loss, Lost) else "the scheduler's process died"
+            outcome = Outcome([], [], finished=False, lost=Reason(why))
         finally:
             # After a loss or an interrupt the other cores are in mid-block; the next run starts afresh.
             if outcome is None or outcome.lost:
@@ -59,10 +60,11 @@ class SpreadCluster:
 
 def _workers_named(client: Any, names: tuple[str, ...]) -> dict[str, Any]:
     """What Dask calls each. A name, unlike an address, still holds once a worker has been restarted."""
-    workers = client.scheduler_info(n_workers=-1)["workers"]
-    known = {str(worker["name"]): worker["name"] for worker in workers.values()}
+    workers = workers_of(client)
+    known = {str(name): name for name in workers.values()}
     for name in names:
         if name not in known and name not in workers:
             have = ", ".join(sorted(known)) or "none"
             raise InputError(f"hosts.workers: the Dask cluster has no worker `{name}`; it has {have}")
+    require_installed(client, {address: name for address, name in workers.items() if {address, str(name)} & {*names}})
     return {name: known.get(name, name) for name in names}

@@ -49,7 +49,7 @@ def _region(span: slice) -> Region:
 class HostArena(Arena):
     """One host's arena. It holds local memory and packed kernels; its GM is elsewhere."""
 
-    def __init__(self, fd: int, exchange: Callable[[ToMemory], Reply]) -> None:
+    def __init__(self, fd: int | None, exchange: Callable[[ToMemory], Reply]) -> None:
         super().__init__(fd)
         self.served = ServedBytes(exchange, self.bytes.data)
         self.bytes = self.served  # type: ignore[assignment]

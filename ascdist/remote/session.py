@@ -13,7 +13,7 @@ import zmq
 from msgspec import structs
 
 from ascdist.engines.cluster import kernel_modules
-from ascdist.engines.wire import Death, Endpoints, Request, Spawn, has_message, open_socket
+from ascdist.engines.wire import Death, Endpoints, Request, Socket, Spawn, has_message, open_socket
 from ascdist.errors import InputError
 from ascdist.hardware.dispatch import GROUP_SIZE
 from ascdist.machine.arena import Arena
@@ -71,14 +71,11 @@ class Session:
         self._carried.update(files)
         self._memory.admit(batch.setup.allocations)
         scheduler = self._scheduler.pipe
-        try:
-            scheduler.send_bytes(_encode(Request(structs.replace(batch, launches=shipment.launches), kernel_modules())))
-            while scheduler.fileno() not in (ready := self._listen(_TICK_SECONDS)):
-                if self._spawns.fileno() in ready:
-                    self._spawn(msgspec.msgpack.decode(self._spawns.recv_bytes(), type=Spawn))
-            return msgspec.msgpack.decode(scheduler.recv_bytes(), type=Outcome)
-        except (EOFError, ConnectionError):
-            raise Lost("the scheduler's process died") from None
+        scheduler.send_bytes(_encode(Request(structs.replace(batch, launches=shipment.launches), kernel_modules())))
+        while scheduler.fileno() not in (ready := self._listen(_TICK_SECONDS)):
+            if self._spawns.fileno() in ready:
+                self._spawn(msgspec.msgpack.decode(self._spawns.recv_bytes(), type=Spawn))
+        return msgspec.msgpack.decode(scheduler.recv_bytes(), type=Outcome)
 
     def close(self) -> None:
         """Each host ends its own processes when its connection closes."""
@@ -92,18 +89,17 @@ class Session:
         stack.callback(self._scheduler.kill)
         stack.enter_context(self._spawns)
         self._scheduler.pipe.send_bytes(_encode((address, server_keys)))
-        self._socket = open_socket(stack.enter_context(zmq.Context()), zmq.ROUTER)
-        stack.callback(self._socket.close)
+        context: zmq.Context[Socket] = zmq.Context()
+        stack.callback(context.destroy)
+        self._socket = open_socket(context, zmq.ROUTER)
         stack.callback(listen(address, server_keys, self._socket).stop)
-        stack.callback(self._socket.close)
-        try:
-            ports = msgspec.msgpack.decode(self._scheduler.pipe.recv_bytes(), type=Endpoints)
-        except (EOFError, ConnectionError):
-            raise Lost("the scheduler's process died") from None
+        stack.enter_context(self._socket)
+        ports = msgspec.msgpack.decode(self._scheduler.pipe.recv_bytes(), type=Endpoints)
         self._poller = zmq.Poller()
         for source in (self._socket, self._scheduler.pipe.fileno(), self._spawns.fileno()):
             self._poller.register(source, zmq.POLLIN)
         here, scheduler = endpoint_of(self._socket), KeyedEndpoints(ports.statuses, ports.orders, client_keys)
+        self.endpoints = here, ports.statuses, ports.orders
         self._on_each_host(lambda number: (start_host, Invitation(self._id, number, here, scheduler)))
         self._wait(
             lambda: [host for host in self._hosts if not host.peer], f"did not connect to {address} (hosts.interface)"

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ascdist.remote.dask import allowing_large_tasks, on_same_release, release
+from ascdist.remote.dask import allowing_large_tasks, on_same_release, release, require_installed, workers_of
 
 if TYPE_CHECKING:
     from ascdist.stress.cargo import Cargo
@@ -19,6 +19,7 @@ _ASK_EVERY_SECONDS = 1.0
 
 class DaskPool(Executor):
     def __init__(self, client: Any, cargo: "Cargo") -> None:
+        require_installed(client, workers_of(client))
         self.threads = max(sum(client.nthreads().values()), 1)
         """Of all workers, as last counted: workers may come and go."""
         self._client, self._executor, self._release = client, client.get_executor(pure=False), release()
