@@ -6,7 +6,7 @@ Every pytest run in the environment loads this module, so it imports the rest of
 import sys
 import threading
 import traceback
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Hashable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
@@ -27,21 +27,21 @@ class WarmCluster:
     def __init__(self) -> None:
         self.last: Result | None = None
         """The current test's latest result."""
-        self._engines: dict[str, Engine] = {}
+        self._engines: dict[Hashable, Engine] = {}
         self._turn = threading.Lock()
 
     def run(self, target: "Target", **overrides: Any) -> "Result":
         """As `ascdist.run`."""
         __tracebackhide__ = True
         from ascdist.config.loading import load_config
-        from ascdist.runner import execute, prepare, start_engine
+        from ascdist.runner import engine_key, execute, prepare, start_engine
 
         config = load_config(target, overrides)
         program = prepare(config)
         with self._turn:
-            if config.engine not in self._engines:
-                self._engines[config.engine] = start_engine(config)
-            self.last = result = execute(config, self._engines[config.engine], program=program)
+            if (key := engine_key(config)) not in self._engines:
+                self._engines[key] = start_engine(config)
+            self.last = result = execute(config, self._engines[key], program=program)
         return result
 
     def close(self) -> None:
