@@ -8,7 +8,7 @@ from ascdist.asc.unmodelled import NotModelled
 from ascdist.asc.vector.arithmetic import split_scalar
 from ascdist.asc.vector.sorting import extract
 from ascdist.asc.vector.unit import VectorUnit, bits_of, on_aiv, require_one_type
-from ascdist.errors import KernelFault
+from ascdist.errors import KernelFault, Unsupported
 from ascdist.findings import Kind
 from ascdist.isa.copy import round_up
 from ascdist.isa.instruction import Instruction
@@ -18,7 +18,7 @@ from ascdist.isa.vector.formulas import FORMULAS, Formula
 from ascdist.isa.vector.lanes import BLOCK
 from ascdist.isa.vector.rounding import scalar_of
 
-__all__ = ["axpy", "broadcast", "exp", "extract", "reduce_axis"]
+__all__ = ["axpy", "broadcast", "dequant", "exp", "extract", "reduce_axis"]
 
 Call = Callable[..., None]
 
@@ -134,6 +134,31 @@ def reduce_axis(
     if rows and columns:
         instruction = library.reduce_axis(reduction, reduction, src.dtype.numpy, (rows, columns), pitch, axis)
         _issue(unit, instruction, [dst, src], temp_buffer)
+
+
+@on_aiv
+def dequant(
+    unit: VectorUnit,
+    dst: LocalTensor,
+    src: LocalTensor,
+    scales: LocalTensor,
+    shape: Sequence[int],
+    folds_one_row: bool = True,
+    temp_buffer: LocalTensor | None = None,
+) -> None:
+    """`shape` is the rows, their length, and how many columns to scale. On 2201 the others are overwritten too."""
+    if not {dst.dtype.name, scales.dtype.name} <= {"float32", "bfloat16"}:
+        raise Unsupported(f"uses `AscendDequant` with {scales.dtype} scales into {dst.dtype}, which is not modelled")
+    rows, length, columns = shape
+    if src.dtype.name != "int32" or length * src.dtype.sizeof() % BLOCK or not 0 < columns <= length:
+        message = f"`AscendDequant` cannot scale {columns} columns of {src.dtype} rows of {length}"
+        raise KernelFault(Kind.ILLEGAL_USE, message, "Give it int32 rows of whole blocks, and columns that they have.")
+    per_block = BLOCK // dst.dtype.sizeof()
+    if folds_one_row and rows == 1 and not columns % per_block and not length % columns:
+        rows, length = length // columns, columns
+    pitches, width = (round_up(length, per_block), length), length if unit.is_a2 else columns
+    instruction = library.dequantise(dst.dtype.numpy, scales.dtype.numpy, (rows, columns), pitches, width)
+    _issue(unit, instruction, [dst, src, scales], temp_buffer)
 
 
 _CALLS = {name: _unary(name) for name in library.UNARY} | {name: _binary(name) for name in library.BINARY}

@@ -89,3 +89,19 @@ def reduce_axis(name: str, reduction: str, dtype: DType, shape: tuple[int, int],
 
     source = View(Space.UB, Use.READ, 1, dtype, shape, (pitch * dtype.itemsize, dtype.itemsize))
     return work(name, Pipe.V, (flat(Use.WRITE, 0, dtype, shape[1 - axis]), source), effect)
+
+
+@builder
+def dequantise(dtype: DType, scale: DType, shape: tuple[int, int], pitches: tuple[int, int], width: int) -> Instruction:
+    """Scales the columns of an int32 matrix in float32. `width` columns of the result count as written."""
+
+    def effect(out: Array, values: Array, scales: Array) -> None:
+        out[:, : shape[1]] = values.astype(np.float32) * scales.astype(np.float32)
+
+    source = np.dtype(np.int32)
+    views = (
+        View(Space.UB, Use.WRITE, 0, dtype, (shape[0], width), (pitches[0] * dtype.itemsize, dtype.itemsize)),
+        View(Space.UB, Use.READ, 1, source, shape, (pitches[1] * source.itemsize, source.itemsize)),
+        flat(Use.READ, 2, scale, shape[1]),
+    )
+    return work("dequant", Pipe.V, views, effect)

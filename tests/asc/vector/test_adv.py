@@ -46,6 +46,20 @@ def test_broadcast_and_reductions_along_an_axis():
     assert outcome.read[1] == places(range(5), 4, 1, 1, 8)
 
 
+@pytest.mark.parametrize(("chip", "width"), [("a2", 8), ("950", 5)])
+def test_dequant_scales_the_first_columns(chip, width):
+    counts = noise(24, np.int32)
+    outcome = proved(lambda z, x, scales: asc.adv.dequant(z, x, scales, (3, 8, 5)), blank(24), counts, X, chip=chip)
+    np.testing.assert_allclose(outcome.values[0].reshape(3, 8)[:, :5], counts.reshape(3, 8)[:, :5] * X[:5], 1e-6)
+    assert outcome.written[0] == places(range(width), 3, 1, 1, 8)
+
+
+def test_dequant_folds_a_single_row():
+    counts = noise(24, np.int32)
+    outcome = proved(lambda z, x, scales: asc.adv.dequant(z, x, scales, (1, 24, 8)), blank(24), counts, X)
+    assert_writes(outcome, range(24), counts.reshape(3, 8) * X[:8], rtol=1e-6)
+
+
 def test_a_call_that_is_not_modelled_is_named():
     result = run(lambda z: asc.adv.digamma(z, z), blank(8)).result
     assert result.verdict == "incomplete"
