@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ascdist.analysis.balance import imbalances, library_conflicts
 from ascdist.analysis.hangs import Hang, stops_of
-from ascdist.analysis.links import link_polls, software_sync
+from ascdist.analysis.links import link_reads, software_sync
 from ascdist.analysis.provenance import History, Provenance
 from ascdist.analysis.races import RaceReporter
 from ascdist.analysis.regions import Regions
@@ -80,8 +80,10 @@ class Analyser:
         regions = Regions(trace, self._history.marked)
         memory = Memory(regions, gm)
         schedules = Schedules(wiring, links, memory, frozenset())
-        if polls := schedules.possible_polls():
-            link_polls(links, regions, memory.windows, polls)
+        polls = schedules.possible_polls()
+        if (tickets := schedules.possible_tickets() - polls) or polls:
+            link_reads(links, regions, memory.windows, polls, (Use.WRITE, Use.UPDATE, Use.ATOMIC))
+            link_reads(links, regions, memory.windows, tickets, (Use.ATOMIC,))
             schedules = Schedules(wiring, links, memory, polls)
 
         starvation = Starvation(wiring, links)
@@ -96,7 +98,7 @@ class Analyser:
         analysis.add(surplus_blocks(trace))
         provenance = Provenance(regions, schedules.order, self._history)
         analysis.add(provenance.unwritten_reads())
-        analysis.add(_uncovered(trace, polls))
+        analysis.add(_uncovered(trace, polls, tickets))
         analysis.add(schedules.unproved)
         analysis.add(provenance.unsure_reads(schedules.shadow.contended))
         if schedules.shadow.errors and any(_reads_on_scalar(step) for step in trace.steps):
@@ -134,11 +136,12 @@ def _explain_hang(wiring: Wiring, schedules: Schedules, starvation: Starvation) 
     return findings
 
 
-def _uncovered(trace: Trace, polls: frozenset[Step]) -> Iterable[Reason]:
-    spun = {core.record.steps[code] for core in trace.cores for code in core.record.spun}
+def _uncovered(trace: Trace, polls: frozenset[Step], tickets: frozenset[Step]) -> Iterable[Reason]:
     for step in trace.steps:
-        if step in polls or step in spun:
+        if step in polls:
             text = "this loop polls memory, so timing decides what it reads"
+        elif step in tickets:
+            text = "the scalar unit reads a value that depends on the order of atomics"
         elif step.op.opaque:
             text = f"the values that `{step.op.name}` writes are not modelled"
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ascdist.analysis.lanes import Group
-from ascdist.analysis.links import Links
+from ascdist.analysis.links import MOST_JOINED_CORES, Links
 from ascdist.analysis.trace import Core
 from ascdist.analysis.wiring import Wiring
 
@@ -32,4 +32,7 @@ def split(wiring: Wiring, links: Links) -> list[list[Core]]:
 
 
 def groups_of(wiring: Wiring, links: Links) -> Iterator[Group]:
-    return (Group(number, cores, wiring, links.steps) for number, cores in enumerate(split(wiring, links)))
+    """A signal between launches also orders what precedes one with what follows the other, so then all are one."""
+    cores = wiring.trace.cores
+    groups = [cores] if links.across_launches and len(cores) <= MOST_JOINED_CORES else split(wiring, links)
+    return (Group(number, cores, wiring, links.steps) for number, cores in enumerate(groups))

@@ -41,6 +41,7 @@ class _Layout:
     def add(self, epoch: Epoch) -> None:
         trace = Trace(epoch, [step for step in epoch.host if isinstance(step.work, Launch)])
         wiring, links = Wiring(trace), software_sync(trace)
+        links.across_launches.clear()  # Groups are placed in turn, which is what keeps a stream's launches apart.
         self.launches |= trace.launches
         self._trace, self._base, self._origin = trace, len(self.cores), self.duration
         self._start, self._end = [NEVER] * trace.size, [NEVER] * trace.size

@@ -16,6 +16,9 @@ from ascdist.hardware.pipes import Pipe
 from ascdist.record import Action, Step, Use
 from ascdist.source import conditional_loops
 
+MOST_JOINED_CORES = 1024
+"""Clocks that span more cores than this take too much memory."""
+
 
 class Link(NamedTuple):
     sources: tuple[int, ...]
@@ -30,6 +33,8 @@ class Links:
     """A slot's users pair up the same way in every schedule if each of these follows its predecessor."""
     irregular: list[int] = field(default_factory=list)
     """Software barriers whose slots were not used as one barrier needs."""
+    across_launches: dict[int, int] = field(default_factory=dict)
+    """For each launch that waits for another, or for the host, one instruction at which it does."""
     _known: set[Link] = field(default_factory=set)
 
     def add(self, trace: Trace, sources: Iterable[int], target: int) -> None:
@@ -38,6 +43,8 @@ class Links:
         if not link.sources:
             return
         self.needs[target] = link
+        if any(trace.core(source).host is not core.host for source in link.sources):
+            self.across_launches.setdefault(core.launch.number, target)
         self.steps.add(trace.step(target))
         if link not in self._known:
             self._known.add(link)
@@ -70,12 +77,17 @@ def software_sync(trace: Trace) -> Links:
             slot_users[address].append((logged.began if op.action is Action.SLOT_POST else logged.done, number))
     for users in slot_users.values():
         _link_handovers(trace, links, [number for _, number in sorted(users)])
-    owners: dict[tuple[int, int], Core] = {}
-    for (launch, workspace, _), members in rounds.items():
+    # A barrier's slot belongs to one core. Another may take it over only in a launch that cannot run beside it.
+    posts = {post for members in rounds.values() for post, _ in members}
+    handovers = {slot: {trace.core(n) for _, n in users if n not in posts} for slot, users in slot_users.items()}
+    owners: defaultdict[int, set[Core]] = defaultdict(set)
+    for (_, workspace, _), members in rounds.items():
         _link_barrier(trace, links, workspace, members)
         for post, wait in members:
-            if owners.setdefault((launch, trace.operands_of(post)[0]), trace.core(post)) is not trace.core(post):
+            core, slot = trace.core(post), trace.operands_of(post)[0]
+            if not all(map(core.is_ordered_with, owners[slot] - {core} | handovers.get(slot, set()))):
                 links.irregular.append(wait)
+            owners[slot] = {core} | {other for other in owners[slot] if not core.host.follows(other.host)}
     return links
 
 
@@ -122,6 +134,10 @@ def can_poll(trace: Trace, number: int) -> bool:
     if step.op.action is not Action.WORK or not reads or (step.op.pipe is not Pipe.S and Space.GM not in reads):
         return False
     loops = conditional_loops(step.stack)
+    if step.op.cached and loops and all(loop.only_reads for loop in loops):
+        # It would never see a change. A run that hung here says so; in any other, the read is a race.
+        cores = (core for core in trace.cores if core.record.spinning is not None)
+        return any(trace.step(core.first + (core.record.spinning or 0)) == step for core in cores)
     if step.op.pipe is Pipe.S:
         return bool(loops)
     return any(
@@ -132,23 +148,26 @@ def can_poll(trace: Trace, number: int) -> bool:
     )
 
 
-def link_polls(links: Links, regions: Regions, windows: ScalarWindows, polls: frozenset[Step]) -> None:
-    """Each poll follows the writes that it saw in this run."""
+def link_reads(
+    links: Links, regions: Regions, windows: ScalarWindows, polls: frozenset[Step], uses: tuple[Use, ...]
+) -> None:
+    """Each of these reads follows the writes, with one of these uses, that it saw in this run."""
     trace = regions.trace
     is_poll = trace.per_instruction([step in polls for step in trace.steps]).view(np.bool_)[regions.instruction]
     reads = np.flatnonzero(is_poll & np.isin(regions.use, (Use.READ, Use.ATOMIC)))
     is_polled = np.zeros(regions.cell_count, np.bool_)
     is_polled[regions.pair_cell[np.isin(regions.pair_region, regions.region[reads])]] = True
     touching = regions.pair_region[is_polled[regions.pair_cell]]
-    writes = np.flatnonzero(np.isin(regions.region, touching) & ~np.isin(regions.use, (Use.READ, Use.LINE)))
+    writes = np.flatnonzero(np.isin(regions.region, touching) & np.isin(regions.use, uses))
     history: defaultdict[int, dict[tuple[Core, Pipe], list[tuple[int, int]]]] = defaultdict(dict)
     for index in writes.tolist():
         number = regions.instruction.item(index)
         effect = windows.end[number] if number in windows.fill else number
-        if logged := trace.logged(effect):
+        # Transfers go first whenever nothing orders them.
+        if trace.logged(effect) or trace.core(number).is_host:
             for cell in regions.cells_of(regions.region.item(index)).tolist():
                 lane = trace.core(number), trace.step(number).op.pipe
-                history[cell].setdefault(lane, []).append((logged.began, effect))
+                history[cell].setdefault(lane, []).append((_began(trace, effect), effect))
     for index in reads.tolist():
         number = regions.instruction.item(index)
         core, seen_at = trace.core(number), _done(trace, windows.fill.get(number, number))

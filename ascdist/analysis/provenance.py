@@ -150,10 +150,8 @@ class Provenance:
 
     def _follow(self, state: memoryview, contended: dict[int, str]) -> list[Reason]:
         regions, trace = self._regions, self._trace
-        steers = [
-            step.op.action is Action.WORK and (step.op.pipe is Pipe.S or not all(a.runs for a in step.op.accesses))
-            for step in trace.steps
-        ]
+        steers = [step.op.pipe is Pipe.S or not all(access.runs for access in step.op.accesses) for step in trace.steps]
+        is_work = [step.op.action is Action.WORK for step in trace.steps]
         first, region_of, use_of = regions.first_access.data, regions.region.data, regions.use.data
         is_read, code_of = self._is_read.data, trace.code.data
         cells_of: dict[int, list[int]] = {}
@@ -164,16 +162,14 @@ class Provenance:
             for index in range(first[number], first[number + 1]):
                 region, use = region_of[index], use_of[index]
                 cells = cells_of.get(region) or cells_of.setdefault(region, regions.cells_of(region).tolist())
-                if use == Use.ATOMIC and any(cell in contended for cell in cells):
+                if use == Use.ATOMIC and is_work[code_of[number]] and any(cell in contended for cell in cells):
                     source = _UNORDERED
                 elif is_read[index]:
                     source = max(source, max(map(state.__getitem__, cells), default=_SURE))
                 if use in _WRITES:
                     written += cells
-            if trace.steps[code_of[number]].op.action is not Action.WORK:
-                source = _SURE
             for cell in written:
-                state[cell] = source
+                state[cell] = source if is_work[code_of[number]] else _SURE
             if source and steers[code_of[number]] and (code_of[number], source) not in reasons:
                 reasons[code_of[number], source] = reason_at(trace, number, _SOURCES[source])
         return list(reasons.values())

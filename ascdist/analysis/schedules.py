@@ -8,7 +8,7 @@ from ascdist.analysis.flag_findings import FlagReporter
 from ascdist.analysis.groups import groups_of
 from ascdist.analysis.hangs import Hang
 from ascdist.analysis.lanes import Group
-from ascdist.analysis.links import Links, can_poll
+from ascdist.analysis.links import MOST_JOINED_CORES, Links, can_poll
 from ascdist.analysis.search import Order, is_safe_at_bounds, other_orders, walk_in_order
 from ascdist.analysis.shadow import Clash, Hazard, Memory, Shadow
 from ascdist.analysis.sites import reason_at
@@ -16,7 +16,8 @@ from ascdist.analysis.walk import Walk
 from ascdist.analysis.wiring import Wiring
 from ascdist.analysis.witnesses import bring_about
 from ascdist.findings import Delay, Finding, Reason
-from ascdist.record import Step
+from ascdist.record import Action, Step
+from ascdist.source import discards_result
 
 _SLOT_ORDER = "the users of this software sync slot are not ordered, so they can pair up in another way"
 
@@ -28,6 +29,9 @@ class Schedules:
         self.flags = FlagReporter()
         self.hangs: list[Finding] = []
         self.unproved: list[Reason] = [reason_at(self._trace, number, _SLOT_ORDER) for number in links.irregular]
+        if len(self._trace.cores) > MOST_JOINED_CORES:
+            text = "launches signal each other through GM, among too many blocks to follow the order that this gives"
+            self.unproved += [reason_at(self._trace, number, text) for number in links.across_launches.values()]
         self.hang_witness: list[Delay] = []
         """If the run hung because of the order in which competing waits won: that order."""
         self._hung_at: set[object] = set()
@@ -55,6 +59,14 @@ class Schedules:
                 numbers.update(pair)
         by_step = {trace.step(number): number for number in numbers}
         return frozenset(step for step, number in by_step.items() if can_poll(trace, number))
+
+    def possible_tickets(self) -> frozenset[Step]:
+        """If cores seem to race: the contended atomics whose result may tell a core that the others have finished."""
+        trace = self._trace
+        if len(trace.cores) > MOST_JOINED_CORES or not any(c.spans_cores for c in self.shadow.clashes.values()):
+            return frozenset()
+        steps = {trace.step(number) for number in self.shadow.contending}
+        return frozenset(step for step in steps if step.op.action is Action.WORK and not discards_result(step.frame))
 
     def _cover(self, group: Group) -> Walk:
         order, errors = Order({}), self.shadow.errors

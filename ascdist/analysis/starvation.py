@@ -56,8 +56,12 @@ class Starvation:
         self._trace, self._cores = wiring.trace, wiring.trace.epoch.ai_cores
         self._claims = _claims(wiring, links)
         self._budget = _MOST_COMBINATIONS
+        self._across_launches = links.across_launches
 
     def check(self) -> Iterator[Finding | Reason]:
+        if self._across_launches and not self._streams_fit():
+            text = "launches wait for each other through GM, and may not all fit on the chip"
+            yield reason_at(self._trace, min(self._across_launches.values()), text)
         if not self._claims:
             return
         holders = [claim for claim in self._claims if not self._starts_whole(claim.launch)]
@@ -85,6 +89,21 @@ class Starvation:
             hang.fix = self._fewer_blocks(too_large[0])
         elif len(stuck) > 1:
             hang.fix, hang.witness = _BATCH_MODE, _witness(stuck)
+
+    def _streams_fit(self) -> bool:
+        """Whether the largest launches of all streams can run at once, however the others scatter over the groups."""
+        launches = self._trace.launches.values()
+        has_groups = any(launch.kernel_type.takes_group for launch in launches)
+        pools: list[tuple[Weight, int]] = (
+            [(lambda _: 1, self._cores)] if has_groups else [(_aivs, 2 * self._cores), (_aics, self._cores)]
+        )
+        for weight, pool in pools:
+            largest: dict[str, int] = {}
+            for launch in launches:
+                largest[launch.stream] = max(largest.get(launch.stream, 0), weight(launch) * launch.blocks)
+            if sum(largest.values()) > pool:
+                return False
+        return True
 
     def _starts_whole(self, launch: Launch) -> bool:
         return launch.batch_mode and launch.blocks <= capacity(launch.kernel_type, self._cores)

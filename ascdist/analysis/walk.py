@@ -7,6 +7,7 @@ from array import array
 from collections import Counter as Tally
 from collections import deque
 from collections.abc import Callable, Hashable
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
@@ -80,7 +81,13 @@ class Walk:
         self._start: Clock = np.zeros(len(group.slots), np.int32)
         self.cross = CrossCore(group, self.seen, self._ready.append, shared)
         self.scalars = [self._prepare(core) for core in group.cores]
-        self._ready.extend(self.scalars)
+        self._unstarted: list[list[ScalarLane]] = []
+        """Where launches signal each other: the cores of each launch or transfer that has yet to begin."""
+        self._started: list[list[ScalarLane]] = []
+        if links.across_launches:
+            self._unstarted = [list(same) for _, same in groupby(self.scalars, lambda scalar: id(scalar.core.host))]
+        else:
+            self._ready.extend(self.scalars)
         if memory:
             memory.begin(self)
 
@@ -90,7 +97,11 @@ class Walk:
         while True:
             while ready:
                 self._advance(ready.popleft())
-            if not (choose and choose()) and not self._deepen_queues():
+            if (
+                not (self._unstarted and self._start_launches())
+                and not (choose and choose())
+                and not self._deepen_queues()
+            ):
                 return self
 
     @property
@@ -151,9 +162,30 @@ class Walk:
             number += 1
         scalar.issued, scalar.next = issued, number
 
+    def _start_launches(self) -> bool:
+        """Starts each launch that follows only launches that have ended, knowing all that they did and knew."""
+        for scalars in self._unstarted[:]:
+            host = scalars[0].core.host
+            if any(host.follows(other[0].core.host) for other in self._unstarted):
+                continue
+            last = {other[0].core.host.stream: other for other in self._started if host.follows(other[0].core.host)}
+            before = [lane for other in last.values() for scalar in other for lane in scalar.lanes.values()]
+            if any(lane.queue or lane.scalar.next < lane.core.end for lane in before):
+                continue
+            clock = self._start
+            for lane in before:
+                clock = _maximum(clock, stamped(lane.clock, lane.slot, lane.core.end))
+            for scalar in scalars:
+                scalar.clock = scalar.issued = clock
+            self._unstarted.remove(scalars)
+            self._started.append(scalars)
+            self._ready.extend(scalars)
+            return True
+        return False
+
     def _deepen_queues(self) -> bool:
         """The model's queues have no end; a walk keeps to the hardware's depth until that is what stops it."""
-        stalled = [scalar for scalar in self.scalars if not scalar.queue and scalar.next < scalar.core.end]
+        stalled = [s for s in self.scalars if not s.queue and s.core.first < s.next < s.core.end]
         if stalled:
             self.too_deep, self.depth = stalled[0].next, NEVER
             self._ready.extend(stalled)

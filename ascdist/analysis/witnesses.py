@@ -42,7 +42,7 @@ def with_both_seated(trace: Trace, accesses: tuple[int, int], holds: list[Delay]
     if cores[0].launch is cores[1].launch:
         return holds
     whole = {core for core, number in zip(cores, accesses, strict=True) if _needs_every_block(core, number)}
-    cores.sort(key=lambda core: (core not in whole, core.record.block * _meets_others(core)))
+    cores.sort(key=lambda core: (core not in whole, -core.record.block * _meets_others(core)))
     capped = [core for core in cores if core not in whole and core.record.block + 1 < core.launch.blocks]
     starts = [hold_block(core.launch, 0) for core in cores]
     return starts + holds + [hold_block(core.launch, core.record.block + 1) for core in capped]

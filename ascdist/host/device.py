@@ -1,12 +1,13 @@
 """The chip as a host program sees it. A config, a pyasc script and a C++ `main` are all clients of this."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
 from ascdist.config.schema import Config
 from ascdist.engines import Engine
 from ascdist.errors import InputError
-from ascdist.findings import Frame
+from ascdist.findings import Frame, Reason
 from ascdist.hardware.chips import Chip, find_chip
 from ascdist.hardware.kernel_types import MOST_BLOCKS, KernelType
 from ascdist.host.allocator import Allocator
@@ -75,7 +76,7 @@ class Device:
         if address not in self._allocator.live or address in self._freed:
             raise ValueError("this address is not the start of a live GM allocation")
         self._freed.append(address)
-        if not any(isinstance(step.work, Launch) for step in self._steps):
+        if all(step.stream == HOST for step in self._steps):
             self._settle()
 
     def holds(self, address: int, size: int) -> bool:
@@ -211,12 +212,34 @@ class Device:
         self._records += outcome.records
         self.ledger.executed(launches, outcome)
         if not outcome.finished:
+            is_untried = self._could_end_a_poll(outcome.records)
             never_ran = {id(step) for step, _ in self._queued}
             self._steps = [step for step in self._steps if id(step) not in never_ran]
             self._ended = True
             self._queued = []
-            self._settle(hung=outcome.lost is None)
+            self._settle(hung=outcome.lost is None and not is_untried)
             raise RunEnded
+
+    def _could_end_a_poll(self, records: list[CoreRecord]) -> bool:
+        """Whether a queued copy, which cannot run in the middle of a batch, was free to run while a core polled."""
+        if all(record.spinning is None for record in records):
+            return False
+        ended = Counter(record.launch for record in records if record.returned and not record.stops)
+        ran = {id(step) for step in self._steps} - {id(step) for step, _ in self._queued}
+        stuck = [
+            step
+            for step in self._steps
+            if id(step) in ran
+            and isinstance(work := step.work, Launch)
+            and ended[work.number] < work.blocks * len(work.kernel_type.roles)
+        ]
+        for step, _ in self._queued:
+            if isinstance(step.work, Transfer) and not any(map(step.follows, stuck)):
+                frame = step.work.stack[0] if step.work.stack else Frame("", 0)
+                text = "a kernel polls memory while this copy waits on another stream, which is not modelled"
+                self.ledger.incomplete(Reason(text, frame.file, frame.line))
+                return True
+        return False
 
     def _settle(self, hung: bool = False) -> None:
         """Analyses all that happened since the streams were last level, and drops its record."""

@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -23,13 +24,15 @@ from ascdist.machine.messages import Start
 from ascdist.machine.pipes import Addresses, BoundStep, PipeFailure, Pipes, Scalars
 from ascdist.machine.polling import SpinDetector
 from ascdist.machine.recorder import Recorder
-from ascdist.machine.timing import CoreTiming, Pauses, Plan
+from ascdist.machine.timing import CoreTiming, Pause, Pauses, Plan
 from ascdist.record import Action, Buffer, CoreRecord, Step, Use
 
 CORE: ContextVar["Core"] = ContextVar("CORE")
 """The core whose kernel is running. Each kernel has its own greenlet, and so its own context."""
 
 THROTTLE_RANK = -math.inf
+_CIRCLING_RANK = math.inf
+"""A core that may be polling lets every hold go first, since the chip would otherwise never be idle."""
 _SLICE = 1024
 """The scalar unit gives way after this many instructions, so that signals leave and arrive."""
 _RUN_AHEAD = 16384
@@ -88,7 +91,7 @@ class Core:
         self._buffers: dict[tuple[Space, int, int], Buffer] = {}
         self._spun: set[int] = set()
         self._parked_at: int | None = None
-        self._throttled = self._returned = self._stopped = False
+        self._throttled = self._circling = self._returned = self._stopped = False
         self._run_ahead = _RUN_AHEAD
         self._read_until: int | None = None
         self._scalar = greenlet(self._run_kernel)
@@ -180,7 +183,7 @@ class Core:
     def can_issue(self) -> bool:
         if self._throttled and self.pipes.backlog < self._run_ahead // 2:
             self._throttled = False
-        waiting = self.pipes.scalar.queue or self._parked_at is not None or self._throttled
+        waiting = self.pipes.scalar.queue or self._parked_at is not None or self._throttled or self._circling
         return not (waiting or self._stopped or self._scalar.dead)
 
     @property
@@ -368,6 +371,9 @@ class Core:
         if index >= self.limits.instructions:
             raise Unsupported(f"issued more than {self.limits.instructions:,} instructions (limits.instructions)")
         self._throttled = self.pipes.backlog > self._run_ahead
+        if self._timing is not None and self._spins.is_circling():
+            self._circling = True
+            self.pauses.add(Pause(rank=_CIRCLING_RANK), partial(setattr, self, "_circling", False))
         self._give_way()
 
     def _poll(self, bound: BoundStep, index: int) -> None:

@@ -9,6 +9,7 @@ from ascdist.record import Action, Step, Use
 from ascdist.source import conditional_loops
 
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 8, 1024
+_CIRCLING_SLICES = 4
 
 
 class SpinDetector:
@@ -27,6 +28,9 @@ class SpinDetector:
         self._window = _SHORTEST_WINDOW
         self._values: list[Any] = []
         self._last_trip: object = None
+        self._slice_start = self.trip_start
+        self._slice_operands: set[int] = set()
+        self._circling = 0
 
     def closes_repeat(self, code: int, addresses: tuple[int, ...], value: Any) -> bool:
         """Takes each scalar read, and says whether it ends a trip that changed nothing."""
@@ -46,6 +50,16 @@ class SpinDetector:
             self._restart(recorder.mark())
         return False
 
+    def is_circling(self) -> bool:
+        """Takes the end of each slice. A poll whose trips differ, or write to GM, still reuses its addresses."""
+        recorder, start = self._recorder, self._slice_start
+        operands = set(recorder.operands[start.operands :])
+        steps = (recorder.steps[code] for code in set(recorder.program[start.program :]))
+        same = not self.repeats and operands <= self._slice_operands and any(map(_may_poll, steps))
+        self._circling = self._circling + 1 if same else 0
+        self._slice_start, self._slice_operands = recorder.mark(), operands
+        return same and not self._circling % _CIRCLING_SLICES
+
     def forget_trip(self) -> bool:
         """Takes the trip that has just ended out of the record, if it can be."""
         if len(self._recorder.tickets) != self.trip_start.tickets:
@@ -60,6 +74,11 @@ class SpinDetector:
     def _is_poll(self, anchor: int, codes: set[int]) -> bool:
         steps = self._recorder.steps
         return bool(conditional_loops(steps[anchor].stack)) and not any(_is_visible(steps[code]) for code in codes)
+
+
+def _may_poll(step: Step) -> bool:
+    reads = step.op.pipe is Pipe.S and any(access.use in (Use.READ, Use.ATOMIC) for access in step.op.accesses)
+    return reads and step.op.action is Action.WORK and bool(conditional_loops(step.stack))
 
 
 def _is_visible(step: Step) -> bool:

@@ -103,7 +103,7 @@ def test_a_bounded_poll_runs_to_its_end():
         fill(gm(out), 3)
 
     result = run_kernel(kernel, word=zeros(), out=zeros())
-    assert result.verdict == "passed"
+    assert_proved(result)
     assert (result.tensors["out"] == 3).all()
 
 
@@ -149,3 +149,144 @@ def test_blocks_that_take_turns_through_one_word():
     result = run_kernel(kernel, blocks=6, turn=zeros(), total=zeros())
     assert (result.verdict, result.findings) == ("passed", [])
     assert (result.tensors["total"] == 6).all()
+
+
+def primed(word):
+    value = read_through_cache(word)
+    while value != 1:
+        value = read_through_cache(word)
+
+
+def primed_by_copy(word):
+    asc.data_copy(ub(5), word, 8)
+    while ub(5).get_value(0) != 1:
+        asc.data_copy(ub(5), word, 8)
+
+
+def through_a_closure(word):
+    ready = False
+
+    def look():
+        nonlocal ready
+        ready = read_by_copy(word) == 1
+
+    while not ready:
+        look()
+
+
+def by_sentinel(word):
+    for _ in iter(lambda: read_by_copy(word), 1):
+        pass
+
+
+def by_any(word):
+    assert any(read_by_copy(word) == 1 for _ in range(10**6))
+
+
+def announcing(word):
+    while read_by_copy(word) != 1:
+        fill(word[8:], 2, tile=3)
+        asc.pipe_barrier(Pipe.PIPE_ALL)
+
+
+def waiting_handover(data, word, out, wait, writer):
+    if asc.get_block_idx() == writer:
+        fill(gm(data), 7)
+        asc.duplicate(ub(2), 1.0, TILE)
+        asc.pipe_barrier(Pipe.PIPE_ALL)
+        asc.data_copy(gm(word), ub(2), 8)
+    else:
+        wait(gm(word))
+        forward(gm(out), gm(data))
+
+
+def run_waiting(wait, writer, config=None):
+    tensors = {"data": zeros(), "word": zeros(2), "out": zeros()}
+    return run_kernel(waiting_handover, blocks=2, config=config, wait=wait, writer=writer, **tensors)
+
+
+@pytest.mark.parametrize("wait", [primed, primed_by_copy, through_a_closure, by_sentinel, by_any])
+@pytest.mark.parametrize("writer", [0, 1], ids=["first try succeeds", "has to spin"])
+def test_other_ways_to_write_a_poll(wait, writer):
+    result = run_waiting(wait, writer, {"limits": {"instructions": 5000}})
+    assert (result.verdict, result.findings) == ("passed", [])
+
+
+def test_a_poll_that_writes_on_each_trip_lets_a_held_writer_go():
+    config = {"delays": [{"core": "aiv0.0", "pipe": "MTE3", "until": "idle"}], "limits": {"instructions": 30000}}
+    result = run_waiting(announcing, 0, config)
+    assert (result.verdict, result.findings) == ("passed", [])
+
+
+@pytest.mark.parametrize("writer", [0, 1], ids=["first try succeeds", "has to spin"])
+def test_a_poll_that_cannot_discard_its_line_fails_whoever_comes_first(writer):
+    def stale(word):
+        while word.get_value(0) != 1:
+            pass
+
+    assert run_waiting(stale, writer).verdict == "failed"
+
+
+def test_a_race_beside_a_poll_is_not_taken_for_one():
+    def kernel(data, word, out):
+        if asc.get_block_idx() == 0:
+            fill(gm(word), 1, tile=2)
+            asc.pipe_barrier(Pipe.PIPE_ALL)
+            fill(gm(data), 7)
+            return
+        for tile in range(2):
+            if tile >= 1:
+                break
+            while True:
+                if read_by_copy(gm(word)) == 1:
+                    break
+            forward(gm(out), gm(data))
+
+    assert_fails(run_kernel(kernel, blocks=2, data=zeros(), word=zeros(), out=zeros()), "race", "`data`")
+
+
+@pytest.mark.parametrize("seed", [None, 0, 1])
+def test_a_loop_that_could_poll_but_rereads_a_constant_is_proved(seed):
+    def kernel(step, out):
+        asc.duplicate(ub(0), 0.0, TILE)
+        for _ in range(40):
+            if (value := gm(step).get_value(0)) == 0:
+                break
+            asc.adds(ub(0), ub(0), value, TILE)
+        handshake(Event.V_MTE3)
+        asc.data_copy(gm(out), ub(0), TILE)
+
+    result = run_kernel(kernel, config={"seed": seed}, step=np.full(8, 2, np.float32), out=zeros())
+    assert_proved(result)
+    assert (result.tensors["out"] == 80).all()
+
+
+def last_block_collects(parts, count, out, drains=True, looks=True):
+    me = asc.get_block_idx()
+    fill(gm(parts, me), me + 1)
+    if drains:
+        asc.pipe_barrier(Pipe.PIPE_ALL)
+    if looks:
+        is_last = asc.atomic_add(count, 1) == asc.get_block_num() - 1
+    else:
+        asc.atomic_add(count, 1)
+        is_last = me == asc.get_block_num() - 1
+    for block in range(asc.get_block_num() if is_last else 0):
+        forward(gm(out, block), gm(parts, block), tile=1 + block)
+
+
+def run_collection(seed=None, **arguments):
+    tensors = {"parts": zeros(3), "count": zeros(1, np.int32), "out": zeros(3)}
+    return run_kernel(last_block_collects, chip="950", blocks=3, config={"seed": seed}, **tensors, **arguments)
+
+
+@pytest.mark.parametrize("seed", [None, 0, 1, 2])
+def test_the_block_that_draws_the_last_ticket_follows_the_others(seed):
+    result = run_collection(seed)
+    assert (result.verdict, result.findings) == ("passed", [])
+    assert result.tensors["out"][:, 0].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("damage", ["drains", "looks"])
+def test_a_ticket_orders_only_finished_work_and_only_if_it_is_looked_at(damage):
+    assert_fails(run_collection(**{damage: False}), "race", "`parts`")
