@@ -170,12 +170,13 @@ def link_reads(
                 history[cell].setdefault(lane, []).append((_began(trace, effect), effect))
     for index in reads.tolist():
         number = regions.instruction.item(index)
-        core, seen_at = trace.core(number), _done(trace, windows.fill.get(number, number))
+        reader = trace.core(number), trace.step(number).op.pipe
+        seen_at = _done(trace, windows.fill.get(number, number))
         sources = {
             effects[seen - 1][1]
             for cell in regions.cells_of(regions.region.item(index)).tolist()
-            for (writer, _), effects in history[cell].items()
-            if writer is not core and (seen := bisect_left(effects, (seen_at, 0)))
+            for writer, effects in history[cell].items()
+            if writer != reader and (seen := bisect_left(effects, (seen_at, 0)))
         }
         links.add(trace, sources, number)
 

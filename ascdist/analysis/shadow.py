@@ -299,9 +299,15 @@ class Shadow:
             if old[2] == earlier or (old[2] < later if same_lane else lane.clock.item(old[1]) > old[2]):
                 return Hazard.STALE_LINE if uses[1] is Use.READ else Hazard.SHARED_LINE
             return Hazard.DIRTY_LINE if earlier in fills else Hazard.UNFENCED_STORE
+        if self._is_polled(old) or self._is_polled(entry):
+            return None  # Such as a counter to which the poller itself has just added.
         if other_core and uses == (Use.WRITE, Use.WRITE) and self._memory.wrote_equal_bytes(earlier, later):
             return Hazard.EQUAL_WRITES
         return Hazard.RACE
+
+    def _is_polled(self, entry: Entry) -> bool:
+        is_poll = bool(self._polls) and self._trace.step(entry[3]) in self._polls
+        return is_poll and self._regions.access(entry[4]).space is Space.GM
 
     def _note(self, hazard: Hazard, old: Entry, entry: Entry, cell: int) -> None:
         trace = self._trace

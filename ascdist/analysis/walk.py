@@ -19,7 +19,7 @@ from ascdist.analysis.links import Link, Links
 from ascdist.analysis.trace import NEVER, Core
 from ascdist.analysis.wiring import Counter, Event, Sender, Wire
 from ascdist.hardware.pipes import QUEUE_DEPTH, SERVED_PIPES, Pipe
-from ascdist.record import UNIT_EMPTY, Action, Step
+from ascdist.record import UNIT_EMPTY, Action, Step, Use
 
 _maximum = np.maximum
 
@@ -77,6 +77,7 @@ class Walk:
         self._ready: deque[Lane] = deque()
         self._links, self._memory = links, memory
         self._hubs: dict[Link, _Hub] = {}
+        self._tied: set[int] = set()
         self._state: dict[Hashable, Any] = {}
         self._start: Clock = np.zeros(len(group.slots), np.int32)
         self.cross = CrossCore(group, self.seen, self._ready.append, shared)
@@ -97,11 +98,7 @@ class Walk:
         while True:
             while ready:
                 self._advance(ready.popleft())
-            if (
-                not (self._unstarted and self._start_launches())
-                and not (choose and choose())
-                and not self._deepen_queues()
-            ):
+            if not (self._start_launches() or (choose and choose()) or self._deepen_queues() or self._break_ties()):
                 return self
 
     @property
@@ -302,8 +299,24 @@ class Walk:
                 self.seen.causes[number] = list(link.sources)
         else:
             self._check_slot_order(lane, number)
+        if number not in self._tied:
+            self._signal(lane, inner, number)
+        return True
+
+    def _break_ties(self) -> bool:
+        """Scalar atomics that overlapped in the run each seem to follow the other, so both signal before they wait."""
+        tied = len(self._tied)
+        for lane in [lane for hub in self._hubs.values() if hub.missing for lane in hub.waiting]:
+            number, _, (_, _, inner) = lane.queue[0]
+            op = self.trace.step(number).op
+            if op.action is Action.WORK and op.accesses[0].use is Use.ATOMIC and number not in self._tied:
+                self._tied.add(number)
+                self._signal(lane, inner, number)
+        return len(self._tied) > tied
+
+    def _signal(self, lane: Lane, inner: tuple[Handler, Any], number: int) -> None:
         inner[0](lane, inner[1], number)
-        for link in links.feeds.get(number, ()):
+        for link in self._links.feeds.get(number, ()):
             # A copy vouches for itself and for what was complete before it began; S runs one thing at a time.
             slot = lane.slot if lane.pipe is Pipe.S else self.group.slots[lane.core, self.trace.step(number)]
             clock = stamped(lane.clock, slot, number + 1)
@@ -312,7 +325,6 @@ class Walk:
             hub.missing -= 1
             if not hub.missing:
                 self._ready.extend(hub.waiting)
-        return True
 
     def _hub(self, link: Link) -> _Hub:
         return self._hubs.get(link) or self._hubs.setdefault(link, _Hub(link))

@@ -290,3 +290,30 @@ def test_the_block_that_draws_the_last_ticket_follows_the_others(seed):
 @pytest.mark.parametrize("damage", ["drains", "looks"])
 def test_a_ticket_orders_only_finished_work_and_only_if_it_is_looked_at(damage):
     assert_fails(run_collection(**{damage: False}), "race", "`parts`")
+
+
+@pytest.mark.parametrize("drains", [True, False])
+def test_atomics_that_overlap_in_time_do_not_stop_the_analysis(monkeypatch, drains):
+    monkeypatch.setattr("ascdist.analysis.links._done", lambda trace, number: 2**62)
+    result = run_collection(drains=drains)
+    assert result.verdict == ("passed" if drains else "failed")
+    assert not any("slot" in reason.reason for reason in result.unproved)
+
+
+@pytest.mark.parametrize("seed", [None, 0, 1, 2])
+def test_a_barrier_made_of_an_atomic_copy_and_a_poll(seed):
+    def kernel(count, parts, out):
+        me = asc.get_block_idx()
+        fill(gm(parts, me), me + 1)
+        asc.duplicate(ub(2), 1.0, 8)
+        asc.pipe_barrier(Pipe.PIPE_ALL)
+        asc.set_atomic_add(asc.float32)
+        asc.data_copy(gm(count), ub(2), 8)
+        asc.set_atomic_none()
+        while read_by_copy(gm(count)) < 2:
+            pass
+        forward(gm(out, me), gm(parts, 1 - me))
+
+    result = run_kernel(kernel, blocks=2, config={"seed": seed}, count=zeros(), parts=zeros(2), out=zeros(2))
+    assert (result.verdict, result.findings) == ("passed", [])
+    assert result.tensors["out"][:, 0].tolist() == [2, 1]
