@@ -54,6 +54,12 @@ def test_usual_shapes_get_the_vendors_split(cores, shape, single, base):
     assert (Sizes.of(tiling, "single_core"), Sizes.of(tiling, "base")) == (single, base)
 
 
+def test_a_result_in_ub_does_not_shrink_the_tile():
+    made = tiler(16, 1024, 512, 256)
+    made.set_c_type(host.TPosition.VECCALC, host.CubeFormat.ND, host.DataType.DT_FLOAT)
+    assert Sizes.of(computed(made), "base") == (128, 256, 64)
+
+
 def test_what_the_host_fixes_is_kept():
     made = tiler(8, 1024, 640, 256)
     made.set_single_shape(512, 320, -1)

@@ -10,7 +10,6 @@ from ascdist.asc.enums import TPosition
 from ascdist.asc.lib.host import splitting
 from ascdist.asc.lib.host.options import DataType, MatmulConfigParams, MatrixMadType, MatrixTraverse
 from ascdist.asc.runtime.session import current_session
-from ascdist.asc.tensor import SPACES
 from ascdist.hardware.chips import Chip, find_chip
 from ascdist.hardware.memory import SIZES, Space
 from ascdist.isa.copy import ceil_div, round_up
@@ -158,17 +157,13 @@ class MatmulApiTilingBase:
         sizes = Sizes(*(whole if size == -1 else size for size, whole in zip(self._shape, original, strict=False)))
         if min(*sizes, *original) <= 0:
             return -1
-        a, b, c = self._types.values()
+        a, b, _ = self._types.values()
         by_columns = CubeFormat.COLUMN_MAJOR
         contiguous = a.transposed != (a.format == by_columns), b.transposed == (b.format == by_columns)
         problem = splitting.Problem(sizes, a.dtype.bits, *contiguous)
         single = self._share(problem)
-        room = self._memories[Space.L0C]
-        if SPACES[c.position] is Space.UB and self._fixed == _OPEN:
-            room = min(room, self._memories[Space.UB] // 2)
-        base = splitting.tile(
-            problem._replace(sizes=single), self._fixed, self._largest, self._memories[Space.L0A], room
-        )
+        room = self._memories[Space.L0A], self._memories[Space.L0C]
+        base = splitting.tile(problem._replace(sizes=single), self._fixed, self._largest, *room)
         if base is None:
             return -1
         if self._is_scaled:
