@@ -1,6 +1,7 @@
 """Calls that a config declares: each use in the source is redirected to a function that only names its operands."""
 
 from collections.abc import Mapping
+from itertools import starmap
 
 from ascdist.ascendc.forwarding import expand
 from ascdist.ascendc.tokens import Token, closing, edited, tokenize
@@ -12,12 +13,16 @@ _BEFORE_A_CALL = {";", "{", "}", ")", ":", "else", "do", "return"}
 
 def declarations(calls: Mapping[str, DeclaredCall]) -> str:
     """The C++ that comes before the source."""
-    types = dict.fromkeys(name for call in calls.values() for name in call.types)
-    return "".join([*map(_empty_type, types), *(_function(name, call) for name, call in calls.items())])
+    types: dict[str, tuple[str, ...]] = {}
+    for call in calls.values():
+        types |= {name: max(fields, types.get(name, ()), key=len) for name, fields in call.types.items()}
+    return "".join([*starmap(_type, types.items()), *starmap(_function, calls.items())])
 
 
-def _empty_type(name: str) -> str:
-    return f"namespace AscendC {{ struct {name} {{ template <typename... Any> constexpr {name}(Any...) {{}} }}; }}\n"
+def _type(name: str, fields: tuple[str, ...]) -> str:
+    members = " ".join(f"int64_t {field} = 0;" for field in fields)
+    takes_anything = f"template <typename... Any> constexpr {name}(Any...) {{}}"
+    return f"namespace AscendC {{ struct {name} {{ {members or takes_anything} }}; }}\n"
 
 
 def _function(name: str, call: DeclaredCall) -> str:

@@ -50,6 +50,8 @@ _WRITTEN: dict[str, Schema] = {
     "argv": {"type": "array", "items": {"type": ["string", "number", "boolean"]}},
     "expect": {"type": "object", "additionalProperties": {"anyOf": [_VALUES, {"$ref": "#/$defs/Expectation"}]}},
     "allow": {"type": "array", "items": {"anyOf": [{"$ref": "#/$defs/Kind"}, {"$ref": "#/$defs/Allowance"}]}},
+    "types": {"type": ["string", "array", "object"]},
+    **{key: {"type": ["integer", "array"]} for key in ("reads", "writes", "scratch")},
     "sweep": {"type": "object"},
     "dask": {"type": "string"},
     "workers": {"type": "array", "items": {"type": ["string", "integer"]}},

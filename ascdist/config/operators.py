@@ -102,17 +102,26 @@ def _positions(section: Entry) -> tuple[int, ...]:
     return tuple(map(_position, section.listed()))
 
 
+def _types(section: Entry) -> dict[str, tuple[str, ...]]:
+    if not isinstance(section.value, dict):
+        return {_plain_name(entry): () for entry in section.listed()}
+    return {
+        _plain_name(fields.holding(name)): tuple(map(_plain_name, fields.listed()))
+        for name, fields in section.named().items()
+    }
+
+
+def _plain_name(entry: Entry) -> str:
+    if not _NAME.fullmatch(name := entry.text().strip()):
+        raise entry.expected("a name with no namespace")
+    return name
+
+
 _CALL_READERS: dict[str, Reader] = {
     "pipe": _working_pipe,
     "reads": _positions,
     "writes": _positions,
     "scratch": _positions,
     "count": _position,
-    "types": lambda section: tuple(_plain_name(entry) for entry in section.listed()),
+    "types": _types,
 }
-
-
-def _plain_name(entry: Entry) -> str:
-    if not _NAME.fullmatch(name := entry.text().strip()):
-        raise entry.expected("the name of a type, with no namespace")
-    return name

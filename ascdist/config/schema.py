@@ -55,8 +55,8 @@ class DeclaredCall(Section, frozen=True, kw_only=True):
     """The arguments that it may overwrite whole, whatever `count` says."""
     count: int | None = None
     """The argument that holds the number of elements. Default: each tensor's declared size."""
-    types: tuple[str, ...] = ()
-    """Types of its other arguments that ascdist lacks too. They become empty structs."""
+    types: dict[str, tuple[str, ...]] = {}
+    """Types of its other arguments that ascdist lacks too, each with any integer fields that the kernel uses."""
 
 
 class Expectation(Section, frozen=True, kw_only=True):

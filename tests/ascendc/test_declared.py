@@ -3,7 +3,7 @@ import pytest
 
 from ascdist.errors import InputError
 
-CALL = {"pipe": "V", "writes": 1, "reads": 2, "scratch": 3, "count": 4, "types": "RmsNormTiling"}
+CALL = {"pipe": "V", "writes": 1, "reads": 2, "scratch": 3, "count": 4, "types": {"RmsNormTiling": "hLength"}}
 
 
 @pytest.fixture

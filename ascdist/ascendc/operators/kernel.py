@@ -55,13 +55,12 @@ class OperatorKernel(CppKernel):
                     raise InputError(f"argument `{name}` of `{self.name}` is a list, so it takes names of tensors")
                 args[name] = f"<{name} list>"
                 self._lists[args[name]], sizes[args[name]] = value, 0
-        for key, place in (("workspace", 2), ("tiling", 1)):
-            if getattr(launch, key) is not None and not variant.supplies(place):
-                which = "last" if place == 1 else "last but one"
+        for key, which in (("workspace", "last but one"), ("tiling", "last")):
+            if getattr(launch, key) is not None and not variant.supplies(key):
                 raise InputError(f"`{key}` fills the {which} parameter of `{self.name}`, so leave that out of `args`")
-        if workspace := variant.supplies(2):
+        if workspace := variant.supplies("workspace"):
             self._has_workspace, args[workspace], sizes[_WORKSPACE] = True, _WORKSPACE, 0
-        if tiling := variant.supplies(1):
+        if tiling := variant.supplies("tiling"):
             self._tiling = self._tiling_bytes(config)
             args[tiling], sizes[_TILING] = _TILING, len(self._tiling)
         made = {name: Tensor(dtype="uint8", shape=(size,)) for name, size in sizes.items()}

@@ -22,6 +22,9 @@ _OPERAND = re.compile(r'\b(Input|Output)\s*\(\s*"(\w+)"\s*\)')
 _DEFINITION = re.compile(r"\bclass\s+(\w+)\s*:\s*public\s+(?:\w+::)?OpDef\b")
 _ARCH_FOLDER = "arch35"
 _LEVELS = 3
+"""How far an operator lies below its repository's root."""
+_DEEPEST_INCLUDE = 6
+"""In steps of `../`."""
 
 
 class Field(NamedTuple):
@@ -139,12 +142,12 @@ def installed_folders(source: str) -> list[str]:
         if (shared := root / "common" / "inc").is_dir():
             neighbours["inc"] = shared / KERNEL_FOLDER if (shared / KERNEL_FOLDER).is_dir() else shared
             break
-    view = cached("neighbours", digest(*map(str, neighbours.items())), partial(_link, neighbours))
-    return [str(view.joinpath("installed", *["_"] * depth)) for depth in range(1, _LEVELS + 1)]
+    view = cached("neighbours", digest(str(_DEEPEST_INCLUDE), str(neighbours)), partial(_link, neighbours))
+    return [str(view.joinpath("installed", *["_"] * depth)) for depth in range(1, _DEEPEST_INCLUDE + 1)]
 
 
 def _link(neighbours: dict[str, Path], folder: Path) -> None:
-    os.makedirs(folder.joinpath("installed", *["_"] * _LEVELS), exist_ok=True)
+    os.makedirs(folder.joinpath("installed", *["_"] * _DEEPEST_INCLUDE), exist_ok=True)
     for name, target in neighbours.items():
         if not os.path.lexists(link := folder / "installed" / name):
             link.symlink_to(target)

@@ -23,6 +23,8 @@ from ascdist.hardware.kernel_types import KernelType, find_kernel_type
 from ascdist.hardware.pipes import Arch
 
 _HEADER = "#include <ascdist_operator.h>\n"
+_SUPPLIED = {"workspace": (2, "work|ws"), "tiling": (1, "tiling")}
+"""Each parameter's place from the end, and a pattern for its name."""
 _MISSING_NEIGHBOUR = re.compile(r"fatal error: (\./)?\.\./\S+: No such file")
 _MISSING_TYPE = re.compile(r"'(DTYPE_\w+)' (?:was not declared|does not name|has not been declared)")
 
@@ -59,10 +61,12 @@ class OperatorVariant:
             )
         return dict(zip(self.parameters, given, strict=False))
 
-    def supplies(self, place_from_end: int) -> str | None:
-        """The name of the workspace (2) or tiling (1) parameter, unless the config gives its argument."""
-        names = self.parameters[-place_from_end:][:1] if len(self.parameters) >= place_from_end else []
-        return next((name for name in names if name not in self.arguments), None)
+    def supplies(self, key: str) -> str | None:
+        """The parameter for the `workspace` or the `tiling`, unless the config gives its argument."""
+        place, usual_name = _SUPPLIED[key]
+        if len(self.parameters) < place or (name := self.parameters[-place]) in self.arguments:
+            return None
+        return name if getattr(self._launch, key) is not None or re.search(usual_name, name.lower()) else None
 
     def _name_operands(self) -> tuple[list[str], list[str]]:
         return self._read_host([]).operands(self._function) or (list(map(snake_case, self.parameters)), [])
@@ -160,7 +164,7 @@ class OperatorVariant:
 
     def _edit(self, preprocessed: str) -> str:
         # The kernel is handed the user's part, which follows the system's.
-        workspace = self.supplies(2)
+        workspace = self.supplies("workspace")
         start = f" ::SetSysWorkSpacePtr((uint8_t*){workspace} - ::AscendC::RESERVED_WORKSPACE);" if workspace else ""
         return select_key(with_real_paths(preprocessed, self._links), self._instance.key, self._function, start)
 
