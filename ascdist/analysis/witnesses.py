@@ -42,7 +42,9 @@ def with_both_seated(trace: Trace, accesses: tuple[int, int], holds: list[Delay]
     if cores[0].launch is cores[1].launch:
         return holds
     whole = {core for core, number in zip(cores, accesses, strict=True) if _needs_every_block(core, number)}
-    cores.sort(key=lambda core: (core not in whole, -core.record.block * _meets_others(core)))
+    reach = {core: core.record.block * _meets_others(core) for core in cores}
+    # Where both need every block, the second can start only on the cores that the first gives back.
+    cores.sort(key=lambda core: (0, reach[core]) if core in whole else (1, -reach[core]))
     capped = [core for core in cores if core not in whole and core.record.block + 1 < core.launch.blocks]
     starts = [hold_block(core.launch, 0) for core in cores]
     return starts + holds + [hold_block(core.launch, core.record.block + 1) for core in capped]
