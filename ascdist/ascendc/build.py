@@ -14,7 +14,7 @@ from ascdist.ascendc.declared import declarations, redirect
 from ascdist.ascendc.diagnostics import explain
 from ascdist.ascendc.symbols import Lines, write_lines
 from ascdist.ascendc.toolchain import ToolError, in_parallel, run_tool
-from ascdist.ascendc.toolkit import DEVICE_SCRIPT, Toolkit, toolkit
+from ascdist.ascendc.toolkit import DEVICE_SCRIPT, Toolkit, hash_of, toolkit
 from ascdist.config.schema import Config
 from ascdist.errors import InputError
 from ascdist.hardware.chips import find_chip
@@ -62,7 +62,7 @@ def build(
         changed = {text: redirect(variant.edit(text) if variant else text, config.declare) for text in set(texts)}
         texts = [changed[text] for text in texts]
     by_kind = dict(zip(KINDS, (tuple(texts[: len(units)]), tuple(texts[len(units) :])), strict=True))
-    key = digest(str(tools), _recipe(), str(kernel_type), *texts)
+    key = digest(str(tools), hash_of("ascendc"), str(kernel_type), *texts)
     fill = partial(_compile, tools, by_kind, bool(main), kernel_type, variant is not None)
     return Build(cached("build", key, fill), tools.core_runtime)
 
@@ -92,16 +92,6 @@ def _unit(source: str, definitions: str, main: str = "") -> str:
     return (
         f"#include <ascdist/everything.h>\n{definitions}#include <ascdist_core_kind.h>\n"
         f'#include "{path}"\n#line 1 "<config>"\n{main}\n'
-    )
-
-
-def _recipe() -> str:
-    """The code that turns preprocessed text into a build."""
-    return digest(
-        *(
-            Path(__file__).with_name(f"{name}.py").read_bytes()
-            for name in ("build", "rewrite", "specialisations", "tokens", "symbols", "unreached")
-        )
     )
 
 

@@ -120,7 +120,7 @@ def _what_we_lack(error: str, ours: set[str], words_on_line: set[str]) -> str | 
 
 
 def _declared_names(tools: Toolkit) -> set[str]:
-    code = "".join(header.read_text() for header in (tools.include / "ascdist").rglob("*.h"))
+    code = "".join(header.read_text() for header in tools.include.rglob("*.h"))
     return set(re.findall(r"\w+", re.sub(r'//[^\n]*|"[^"\n]*"', "", code)))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from ascdist.ascendc.initialisers import array_initialisers
 from ascdist.ascendc.specialisations import constrained_overloads
 from ascdist.ascendc.tokens import Token, closing, edited, split_at_commas, tokenize
 from ascdist.ascendc.vendor import is_vendors
@@ -65,7 +66,7 @@ class _Rewriter:
     def __init__(self, text: str) -> None:
         self._text, self._tokens = text, tokenize(text)
         self._replaced = constrained_overloads(self._tokens)
-        self._appended: dict[int, str] = {}
+        self._appended = array_initialisers(self._tokens)
         self._heads: dict[str, _Head] = {}
         self._kernel_types: set[KernelType | None] = set()
 

@@ -39,9 +39,9 @@ def toolkit(arch: Arch) -> Toolkit:
     compiler = Path(find_tool("g++")).resolve()
     identity = f"{compiler} {compiler.stat().st_mtime_ns} {_FLAGS}"
     flags = (*_FLAGS.split(), f"-D__NPU_ARCH__={arch.value}")
-    runtime_key = digest(identity, _hash_of("ascendc/runtime", "ascendc/include/ascdist/wire.h"))
+    runtime_key = digest(identity, hash_of("ascendc/runtime", "ascendc/include/ascdist/wire.h"))
     rendered = cached(
-        "rendered", digest(_hash_of("ascendc", "asc", "c_api", "hardware"), arch.name), partial(_render, arch)
+        "rendered", digest(hash_of("ascendc", "asc", "c_api", "hardware"), arch.name), partial(_render, arch)
     )
     runtime, headers = in_parallel(
         [
@@ -58,7 +58,8 @@ def toolkit(arch: Arch) -> Toolkit:
 
 
 @cache
-def _hash_of(*paths: str) -> str:
+def hash_of(*paths: str) -> str:
+    """Of our own sources under these paths in the package."""
     roots = [_HERE.parent / path for path in paths]
     files = [Path(folder, name) for root in roots for folder, _, names in os.walk(root) for name in names]
     sources = sorted(file for file in (*roots, *files) if file.suffix in (".py", ".h", ".j2", ".cpp", ".ld", ".txt"))
