@@ -184,8 +184,6 @@ class CoreRecord(Struct, kw_only=True):
     """For each pipe that did not finish, the instruction at which it stands."""
     spinning: int | None = None
     """The read at which the core was still polling when the run ended."""
-    spun: list[int] = []
-    """Steps at which it polled for so long that repeats were left out of the program."""
     overflows: list[tuple[int, int]] = []
     """The (bank, ID) of each counter that reached 16 in this run."""
     findings: list[Finding] = []

@@ -210,6 +210,5 @@ def _edited(record: CoreRecord, additions: list[Addition], rewrites: list[Rewrit
         packed_program=program.astype(np.int32).tobytes(),
         packed_log=log[log[:, 0] >= 0].tobytes(),
         footprints={moved.item(index): footprint for index, footprint in record.footprints.items()},
-        spun=np.searchsorted(used, record.spun).tolist(),
     )
     return record, origins

@@ -10,7 +10,7 @@ from ascdist.asc.enums import CacheMode, CacheRwMode, DataFormat, Hardware, TPos
 from ascdist.asc.issuing import NO_BUFFER, NO_END
 from ascdist.errors import KernelFault, Unsupported
 from ascdist.findings import Kind
-from ascdist.hardware.memory import ALIGNMENTS, Space
+from ascdist.hardware.memory import ALIGNMENTS, RESERVED_UB, SIZES, Space
 from ascdist.isa.copy import round_up
 from ascdist.machine.core import current_core
 
@@ -195,7 +195,15 @@ class LocalTensor(BaseTensor):
         self.space, self.address, self.dtype = local_space_of(self.position), index(addr or 0), dtype
         self._declare(tile_size)
         if tile_size:
-            current_core().label(self.space, self.address, self.end - self.address)
+            core = current_core()
+            core.label(self.space, self.address, self.end - self.address)
+            if self.space is Space.UB and 0 < self.end - SIZES[core.arch][Space.UB] <= RESERVED_UB[core.arch]:
+                core.memory.claimed_ub = max(core.memory.claimed_ub, self.end)
+                core.warn(
+                    Kind.OUT_OF_BOUNDS,
+                    "this tensor reaches into the end of UB, which the library and vector functions may use (R19)",
+                    f"Keep tensors within the first {SIZES[core.arch][Space.UB]:,} bytes.",
+                )
         elif pos is None and addr is None:
             self.end = NO_BUFFER
 

@@ -41,6 +41,8 @@ SIZES = {
     | dict.fromkeys(_UB_SPACES, 248 * KIB)
     | {Space.L0C: 256 * KIB, Space.BT: 4 * KIB, Space.FB: 16 * KIB},
 }
+RESERVED_UB = {Arch.A2: 0, Arch.A5: 8 * KIB}
+"""What lies past the end of UB, for the library and for the stack of vector functions (R19)."""
 
 ALIGNMENTS = dict.fromkeys(Space, 32) | {
     Space.GM: 1,

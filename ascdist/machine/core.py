@@ -89,7 +89,6 @@ class Core:
         self._findings: dict[object, Finding] = {}
         self._unproved: dict[Reason, None] = {}
         self._buffers: dict[tuple[Space, int, int], Buffer] = {}
-        self._spun: set[int] = set()
         self._parked_at: int | None = None
         self._throttled = self._circling = self._returned = self._stopped = False
         self._run_ahead = _RUN_AHEAD
@@ -130,7 +129,7 @@ class Core:
             if (result := pipes.result) is not None:
                 pipes.result = None
                 if self._spins.closes_repeat(bound.code, addresses, result):
-                    self._poll(bound, index)
+                    self._poll(index)
                 if not index % _SLICE:
                     self._end_slice(index)
                 return result
@@ -236,7 +235,6 @@ class Core:
             footprints=self.memory.footprints,
             stops=self.pipes.stops(),
             spinning=self.polling_at,
-            spun=sorted(self._spun),
             overflows=sorted(self.pipes.overflows),
             findings=list(self._findings.values()),
             unproved=list(self._unproved),
@@ -376,11 +374,10 @@ class Core:
             self.pauses.add(Pause(rank=_CIRCLING_RANK), partial(setattr, self, "_circling", False))
         self._give_way()
 
-    def _poll(self, bound: BoundStep, index: int) -> None:
+    def _poll(self, index: int) -> None:
         repeats = self._spins.repeats
         # Enough trips stay in the record to keep what lies on either side of the loop far apart (R15).
         if repeats > OVERLAP_WINDOW + 1 and self.pipes.is_drained and self._spins.forget_trip():
-            self._spun.add(bound.code)
             index = len(self.recorder.program) - 1
         if repeats < _POLLS_BEFORE_PARKING:
             self.polls_left = 0

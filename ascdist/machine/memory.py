@@ -68,6 +68,8 @@ class CoreMemory:
         self.footprints: dict[int, dict[int, bytes]] = {}
         self.checksum = 0
         """Of what the last instruction wrote to shared memory."""
+        self.claimed_ub = 0
+        """The end of the tensors that the kernel has placed in the reserved part of UB."""
         self._role = role
         self._operations: dict[Instruction, Operation] = arena.layouts.setdefault((arch, physical, role), {})
         self._bytes = arena.bytes.data
@@ -95,7 +97,10 @@ class CoreMemory:
         for operand, low, high, alignment_mask, local_size, view in operation.checks:
             address = addresses[operand]
             if local_size:
-                if address + low < 0 or address + high > local_size or address & alignment_mask:
+                is_past = address + high > local_size and (
+                    view.space is not Space.UB or address + high > self.claimed_ub
+                )
+                if is_past or address + low < 0 or address & alignment_mask:
                     raise self._fault(operation, view, address, low, high)
             else:
                 buffer = self._slots.get(address >> SLOT_BITS)
