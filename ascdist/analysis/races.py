@@ -115,7 +115,7 @@ class RaceReporter:
             return True
         core = self._trace.core(regions.instruction.item(write))
         own = slice(regions.first_access.item(core.first), write)
-        on_cell = np.isin(regions.region[own], regions.pair_region[regions.pair_cell == clash.cell])
+        on_cell = regions.touches(clash.cell, own)
         return bool((on_cell & (regions.use[own] != Use.READ.value)).any())
 
     def _witness(self, clash: Clash, first: int, second: int) -> list[Delay]:

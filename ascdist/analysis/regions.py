@@ -57,6 +57,9 @@ class Regions:
     def cells_of(self, region: int) -> Numbers:
         return self.pair_cell[self.first_pair.item(region) : self.first_pair.item(region + 1)]
 
+    def touches(self, cell: int, accesses: slice) -> NDArray[np.bool_]:
+        return np.isin(self.region[accesses], self.pair_region[self.pair_cell == cell])
+
     def bytes_of(self, region: int) -> Numbers:
         spans: Numbers = self._patterns[self._pattern.item(region)] + self.address.item(region)
         return spans

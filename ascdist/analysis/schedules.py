@@ -16,7 +16,7 @@ from ascdist.analysis.walk import Walk
 from ascdist.analysis.wiring import Wiring
 from ascdist.analysis.witnesses import bring_about
 from ascdist.findings import Delay, Finding, Reason
-from ascdist.record import Action, Step
+from ascdist.record import Action, Step, Use
 from ascdist.source import discards_result
 
 _SLOT_ORDER = "the users of this software sync slot are not ordered, so they can pair up in another way"
@@ -56,9 +56,19 @@ class Schedules:
         for clash in self.shadow.clashes.values():
             pair = instruction.item(clash.earlier), instruction.item(clash.later)
             if clash.hazard is Hazard.RACE and trace.core(pair[0]) is not trace.core(pair[1]):
-                numbers.update(pair)
+                numbers.update(
+                    pair, *(self._read_before(access, clash.cell) for access in (clash.earlier, clash.later))
+                )
         by_step = {trace.step(number): number for number in numbers}
         return frozenset(step for step, number in by_step.items() if can_poll(trace, number))
+
+    def _read_before(self, access: int, cell: int) -> list[int]:
+        """Its core's last read of the cell. A poller that then resets the word hides that read from the shadow."""
+        regions = self._memory.regions
+        own = slice(regions.first_access.item(self._trace.core(regions.instruction.item(access)).first), access)
+        is_read = regions.touches(cell, own) & (regions.use[own] == Use.READ.value)
+        last: list[int] = regions.instruction[own][is_read][-1:].tolist()
+        return last
 
     def possible_tickets(self) -> frozenset[Step]:
         """If cores seem to race: the contended atomics whose result may tell a core that the others have finished."""

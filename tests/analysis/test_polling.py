@@ -317,3 +317,39 @@ def test_a_barrier_made_of_an_atomic_copy_and_a_poll(seed):
     result = run_kernel(kernel, blocks=2, config={"seed": seed}, count=zeros(), parts=zeros(2), out=zeros(2))
     assert (result.verdict, result.findings) == ("passed", [])
     assert result.tensors["out"][:, 0].tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("poller", [0, 1])
+def test_a_poller_may_reset_the_word_that_it_saw(poller):
+    def kernel(word):
+        if asc.get_block_idx() == poller:
+            while asc.read_gm_by_pass_dcache(word) != 1:
+                pass
+        asc.write_gm_by_pass_dcache(word, int(asc.get_block_idx() != poller))
+
+    result = run_kernel(kernel, blocks=2, word=np.zeros(16, np.int32))
+    assert (result.verdict, result.findings) == ("passed", [])
+
+
+def resetting(word):
+    while asc.read_gm_by_pass_dcache(word) != 1:
+        pass
+    asc.write_gm_by_pass_dcache(word, 0)
+
+
+def resetting_by_copy(word):
+    primed(word)
+    clean(word)
+    fill(word, 0, tile=3)
+
+
+def rereading(word):
+    primed_by_copy(word)
+    read_by_copy(word)
+
+
+@pytest.mark.parametrize("wait", [resetting, resetting_by_copy, rereading])
+@pytest.mark.parametrize("writer", [0, 1], ids=["first try succeeds", "has to spin"])
+def test_a_poller_may_go_on_to_use_the_word(wait, writer):
+    result = run_waiting(wait, writer)
+    assert (result.verdict, result.findings) == ("passed", [])
