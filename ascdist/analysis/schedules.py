@@ -57,18 +57,18 @@ class Schedules:
             pair = instruction.item(clash.earlier), instruction.item(clash.later)
             if clash.hazard is Hazard.RACE and trace.core(pair[0]) is not trace.core(pair[1]):
                 numbers.update(
-                    pair, *(self._read_before(access, clash.cell) for access in (clash.earlier, clash.later))
+                    pair, *(self._reads_before(access, clash.cell) for access in (clash.earlier, clash.later))
                 )
         by_step = {trace.step(number): number for number in numbers}
         return frozenset(step for step, number in by_step.items() if can_poll(trace, number))
 
-    def _read_before(self, access: int, cell: int) -> list[int]:
-        """Its core's last read of the cell. A poller that then resets the word hides that read from the shadow."""
+    def _reads_before(self, access: int, cell: int) -> list[int]:
+        """Its core's earlier reads of the cell. A poller that resets or rereads the word hides them from the shadow."""
         regions = self._memory.regions
         own = slice(regions.first_access.item(self._trace.core(regions.instruction.item(access)).first), access)
         is_read = regions.touches(cell, own) & (regions.use[own] == Use.READ.value)
-        last: list[int] = regions.instruction[own][is_read][-1:].tolist()
-        return last
+        reads: list[int] = regions.instruction[own][is_read].tolist()
+        return reads
 
     def possible_tickets(self) -> frozenset[Step]:
         """If cores seem to race: the contended atomics whose result may tell a core that the others have finished."""

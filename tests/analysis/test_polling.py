@@ -346,6 +346,7 @@ def resetting_by_copy(word):
 def rereading(word):
     primed_by_copy(word)
     read_by_copy(word)
+    fill(word, 0, tile=3)
 
 
 @pytest.mark.parametrize("wait", [resetting, resetting_by_copy, rereading])
