@@ -66,10 +66,8 @@ def _stress(runs, single, pair):
     print(f"\nSpeed-up from one worker to two: {one / two:.2f}. A first run on a cold worker: {cold:.2f} s.")
     scheduler, here = psutil.Process(pair.processes["scheduler"].pid), psutil.Process()
     before = [_cpu_seconds(process) for process in (scheduler, here)]
-    sweep = {"params.n": list(range(_EMPTY_JOBS))}
-    ascdist.run_stress(
-        workloads.feature("own_tile", 1), engine="inline", params={"n": 0}, sweep=sweep, runs=1, dask=pair.client
-    )
+    sweep = {"limits.output": list(range(_EMPTY_JOBS))}  # A point for each job.
+    ascdist.run_stress(workloads.feature("own_tile", 1), engine="inline", sweep=sweep, runs=1, dask=pair.client)
     spent = [(_cpu_seconds(p) - was) / _EMPTY_JOBS * 1000 for p, was in zip((scheduler, here), before, strict=True)]
     print("Processor time for each job: {:.1f} ms in Dask's scheduler, {:.1f} ms in the command.".format(*spent))
 

@@ -1,5 +1,6 @@
 """Reaching a Dask cluster. Nothing else imports `distributed` before this has found it."""
 
+import logging
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -34,8 +35,12 @@ def connected(dask: Any) -> Iterator[Any]:
     try:
         yield client
     finally:
-        with suppress(OSError):  # The scheduler may be out of reach by now.
+        # If the scheduler is out of reach, the report says so, and Dask's tracebacks would bury it.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        with suppress(OSError):
             client.close(timeout=_SECONDS_TO_CLOSE)
+        log.disabled = was_disabled
 
 
 def workers_of(client: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +16,12 @@ from ascdist.config.document import Document, Target
 from ascdist.config.loading import open_document
 from ascdist.config.schema import Config
 from ascdist.errors import InputError
+from ascdist.findings import Kind
 from ascdist.hardware.chips import MOST_AI_CORES
 from ascdist.hardware.pipes import Role
 from ascdist.host.packing import pack
 from ascdist.remote.dask import connected
-from ascdist.runner import prepare
+from ascdist.runner import execute, prepare
 from ascdist.stress.dask_pool import DaskPool
 from ascdist.stress.grid import blaming, grid
 from ascdist.stress.jobs import Job, run_job
@@ -34,6 +35,7 @@ _JOBS_A_WORKER = 2
 _TICK_SECONDS = 0.1
 _SECONDS_TO_RETURN = 1.0
 _MOST_PROCESSES = 1024
+_FAULTS_OF_A_PROGRAM = (Kind.KERNEL_ERROR, Kind.WRONG_RESULT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +84,7 @@ class Campaign:
         self.planned_runs = plan.runs * len(self.points)
         self.tally = Tally()
         self.stopped = self._lost = ""
+        self._has_copies = False
         self._seeds_a_job = [1] * len(self.points)
         self._workers = min(plan.workers or self._default_workers(), self.planned_runs)
 
@@ -126,7 +129,7 @@ class Campaign:
         if dask or any(config.files for config in configs):
             from ascdist.stress.cargo import cargo_for
 
-            cargo = cargo_for(configs)
+            cargo, self._has_copies = cargo_for(configs), True
         if dask and cargo:
             with connected(dask) as client, closing(DaskPool(client, cargo)) as remote:
                 yield remote
@@ -186,9 +189,25 @@ class Campaign:
             if job.check_fixes:
                 self._take_fixes(tally)
                 continue
+            if why := self._fault_of_the_copy(job.point, tally):
+                self._give_up(why)
+                continue
             self.tally.absorb(tally)
             if spent := tally.totals["microseconds"]:
                 self._seeds_a_job[job.point] = max(_JOB_MICROSECONDS * tally.runs // spent, 1)
+
+    def _fault_of_the_copy(self, point: int, tally: Tally) -> str:
+        """A program that fails in a worker's copy of the files may only miss one, so it is tried where it lives."""
+        config = self.points[point].config
+        if not (self._has_copies and config.program):
+            return ""
+        for identity, seen in tally.seen.items():
+            if seen.finding.kind in _FAULTS_OF_A_PROGRAM and identity not in self.tally.seen:
+                with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
+                    here = execute(structs.replace(config, seed=seen.run.seed), check_fixes=False)
+                if all(finding.kind not in _FAULTS_OF_A_PROGRAM for finding in here.findings) and not here.errors:
+                    return f"only on a worker, {seen.finding.message}; list under `files` what the program opens"
+        return ""
 
     def _default_workers(self) -> int:
         processes = max(_processes(point.config) for point in self.points)

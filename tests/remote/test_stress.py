@@ -109,6 +109,13 @@ def test_each_worker_runs_a_script_in_its_own_folder(dask, folder, project):
     assert os.listdir(folder / "out") == ["old"]
 
 
+def test_a_file_that_was_left_behind_is_no_error_of_the_kernel(dask, folder, project):
+    project({"main.py": SCRIPT, "extra/value1": "2", "out/old": ""})
+    result = ascdist.run_stress("main.py", chip="a2", engine="inline", runs=1, dask=dask.client)
+    assert (result.verdict, result.findings) == ("incomplete", [])
+    assert "'extra/value1'; list under `files`" in result.unproved[0].reason
+
+
 def test_headers_and_the_files_that_a_program_names_travel(dask, project):
     project({"p.cpp": PROGRAM, "inc/limit.h": "#include <more/base.h>\n", "input/value.txt": "40"})
     project({"inc/more/base.h": "#define LIMIT 2\n"})
