@@ -1,5 +1,6 @@
 """The `ascdist` command."""
 
+import gc
 import os
 import sys
 
@@ -9,6 +10,8 @@ INTERRUPTED = 130
 def main() -> None:
     # One BLAS pool in each of a hundred processes costs more than the whole run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A run makes many small objects and few cycles; the default collects after every 700.
+    gc.set_threshold(20_000)
     try:
         from launcher.commands import run_command
 

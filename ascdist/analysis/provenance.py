@@ -54,6 +54,8 @@ class History:
 
     def keep_only(self, allocations: list[Buffer]) -> None:
         def live(spans: Numbers) -> Numbers:
+            if not len(spans):
+                return spans
             slots = [range(b.start >> SLOT_BITS, ((b.start + b.size) >> SLOT_BITS) + 1) for b in allocations]
             return spans[np.isin(spans[:, 0] >> SLOT_BITS, [slot for each in slots for slot in each])]
 
