@@ -29,3 +29,13 @@ def expand(
     """For ranges given by their first members and lengths: each member's range, and the member."""
     owner = np.arange(len(counts)).repeat(counts)
     return owner, np.arange(len(owner)) + (firsts - starts_of(counts)[:-1])[owner]
+
+
+def unpack_nibbles(packed: NDArray[Any]) -> NDArray[Any]:
+    """Doubles the last axis. The low half of a byte comes first."""
+    return np.stack([packed & 15, packed >> 4], axis=-1).reshape(*packed.shape[:-1], -1)
+
+
+def pack_nibbles(nibbles: NDArray[Any]) -> NDArray[Any]:
+    packed: NDArray[Any] = nibbles[..., ::2] | nibbles[..., 1::2] << 4
+    return packed

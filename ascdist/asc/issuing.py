@@ -8,6 +8,7 @@ from ascdist.errors import KernelFault
 from ascdist.findings import Kind
 from ascdist.hardware.memory import DATA_PATHS, Space
 from ascdist.hardware.pipes import Arch, Pipe, Role
+from ascdist.isa.copy import Path
 from ascdist.isa.instruction import Instruction
 from ascdist.machine.core import Core, current_core
 
@@ -57,8 +58,7 @@ def check_declared_size(core: Core, name: str, tensor: "BaseTensor", size: int) 
 def path_pipe(name: str, source: Space, destination: Space, arch: Arch, role: Role) -> Pipe:
     """The pipe on which the call `name` moves data between two spaces, or an `illegal-use` fault (H5)."""
     path = f"`{name}` moves data from {source.name} to {destination.name}"
-    ends = (Space.UB if space in (Space.UB0, Space.UB1) else space for space in (source, destination))
-    kind, pipe, archs = DATA_PATHS.get((next(ends), next(ends)), ("", Pipe.S, ()))
+    kind, pipe, archs = DATA_PATHS.get(Path(source, destination).listed, ("", Pipe.S, ()))
     if arch not in archs:
         fix = f"Only architecture {archs[0].value} has this path." if archs else ""
         raise KernelFault(Kind.ILLEGAL_USE, f"{path}, a path that architecture {arch.value} does not have", fix)

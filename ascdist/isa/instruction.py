@@ -59,7 +59,7 @@ class View:
             runs: tuple[tuple[int, int], ...] = ((self.offset, size),)
         else:
             split = len(axes) - self.mask.ndim
-            starts = np.argwhere(self.mask) @ [stride for _, stride in axes[split:]] + self.offset
+            starts: Array = np.argwhere(self.mask) @ [stride for _, stride in axes[split:]] + self.offset
             runs = tuple((start, length) for start, length in runs_of(starts, size).tolist())
             repeats = [axis for axis in axes[:split] if axis[0] != 1 and axis[1]]
         return Access(self.space, self.use, self.operand, runs, tuple(repeats), self.atomic)

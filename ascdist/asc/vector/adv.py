@@ -1,26 +1,23 @@
 """`asc.adv`: the high-level math calls. On 2201 a call may overwrite all of the `temp_buffer` that it is given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ascdist.asc.tensor import BaseTensor, LocalTensor
 from ascdist.asc.unmodelled import NotModelled
 from ascdist.asc.vector.arithmetic import split_scalar
 from ascdist.asc.vector.sorting import extract
-from ascdist.asc.vector.unit import VectorUnit, bits_of, on_aiv, require_one_type
+from ascdist.asc.vector.unit import Call, VectorUnit, bits_of, on_aiv, require_one_type
 from ascdist.errors import KernelFault, Unsupported
 from ascdist.findings import Kind
-from ascdist.isa.copy import round_up
+from ascdist.isa.copy import BLOCK, round_up
 from ascdist.isa.instruction import Instruction
 from ascdist.isa.vector import library
 from ascdist.isa.vector.elementwise import elementwise
 from ascdist.isa.vector.formulas import FORMULAS, Formula
-from ascdist.isa.vector.lanes import BLOCK
 from ascdist.isa.vector.rounding import scalar_of
 
 __all__ = ["axpy", "broadcast", "dequant", "exp", "extract", "reduce_axis"]
-
-Call = Callable[..., None]
 
 
 def _issue(

@@ -1,6 +1,5 @@
 """The element-wise calls. Each takes a count, or a mask with a repeat count and strides."""
 
-from collections.abc import Callable
 from operator import index
 from typing import Any
 
@@ -15,7 +14,7 @@ from ascdist.asc.vector.params import (
     Strides,
     UnaryRepeatParams,
 )
-from ascdist.asc.vector.unit import Mask, VectorUnit, layouts_of, on_aiv
+from ascdist.asc.vector.unit import Call, Mask, VectorUnit, layouts_of, named, on_aiv
 from ascdist.hardware.memory import Space
 from ascdist.isa.instruction import Instruction
 from ascdist.isa.vector.elementwise import counting, elementwise
@@ -32,7 +31,6 @@ __all__ = [
     "sub", "sub_relu", "sub_relu_cast", "subs",
 ]  # fmt: skip
 
-Call = Callable[..., None]
 _UB = Space.UB
 
 
@@ -94,11 +92,6 @@ def apply_form(
     apply(unit, name, formula, span, params, tensors, *scalars)
 
 
-def _named(call: Call, name: str) -> Call:
-    call.__name__ = call.__qualname__ = name
-    return call
-
-
 def _unary(name: str, key: str = "") -> Call:
     formula = FORMULAS[key or name]
 
@@ -117,7 +110,7 @@ def _unary(name: str, key: str = "") -> Call:
         elif _begins_counted():
             issue_on(_counted(name, formula, count, dst.dtype, src.dtype), (dst, src))
 
-    return _named(call, name)
+    return named(call, name)
 
 
 def _binary(name: str, key: str = "") -> Call:
@@ -139,7 +132,7 @@ def _binary(name: str, key: str = "") -> Call:
         elif _begins_counted():
             issue_on(_counted(name, formula, count, dst.dtype, src0.dtype, src1.dtype), (dst, src0, src1))
 
-    return _named(call, name)
+    return named(call, name)
 
 
 @on_aiv
@@ -193,7 +186,7 @@ def _with_scalar(name: str, key: str = "") -> Call:
                 _counted(name, formula, count, dst.dtype, src.dtype), (dst, src), (scalar_of(scalar, src.dtype.numpy),)
             )
 
-    return _named(call, name)
+    return named(call, name)
 
 
 abs = _unary("abs")

@@ -18,7 +18,8 @@ from ascdist.asc.vector.unit import Mask, VectorUnit, on_aiv
 from ascdist.errors import KernelFault, Unsupported
 from ascdist.findings import Kind
 from ascdist.hardware.pipes import Pipe
-from ascdist.isa.vector.elementwise import DEQ_WORDS, deq_word, quantise
+from ascdist.isa.factors import factor_of
+from ascdist.isa.vector.elementwise import DEQ_WORDS, quantise
 from ascdist.isa.vector.formulas import FORMULAS, conversion
 from ascdist.isa.vector.rounding import Rounding
 
@@ -125,10 +126,10 @@ def set_deq_scale(
     if vdeq is not None and vdeq_info is not None:
         unit.deq_scale = words = vdeq.reinterpret_cast(uint64)
         for n in range(DEQ_WORDS):
-            words.set_value(n, deq_word(vdeq_info.scale[n], vdeq_info.offset[n], vdeq_info.sign_mode[n]))
+            words.set_value(n, factor_of(vdeq_info.scale[n], vdeq_info.offset[n], vdeq_info.sign_mode[n]))
         unit.order(Pipe.S, Pipe.V, "set_deq_scale")
     else:
-        unit.deq_scale = np.float16(scale) if offset is None else np.uint64(deq_word(scale, offset, sign_mode))
+        unit.deq_scale = np.float16(scale) if offset is None else np.uint64(factor_of(scale, offset, sign_mode))
 
 
 def _deq_scale(unit: VectorUnit, name: str, form: type = np.float16) -> Any:

@@ -17,8 +17,9 @@ from ascdist.asc.vector.params import (
 from ascdist.asc.vector.unit import Mask, VectorUnit, at, bits_of, on_aiv, require_one_type
 from ascdist.errors import KernelFault, Unsupported
 from ascdist.findings import Kind
+from ascdist.isa.copy import BLOCK
 from ascdist.isa.vector import rearranging
-from ascdist.isa.vector.lanes import BLOCK, EVERY_LANE, Layout, lanes_of
+from ascdist.isa.vector.lanes import EVERY_LANE, Layout, lanes_of
 from ascdist.isa.vector.rearranging import LIST_LENGTH, PATTERNS
 from ascdist.isa.vector.selection import UB_ADDRESSES
 from ascdist.isa.vector.special import Special

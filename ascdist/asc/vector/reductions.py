@@ -1,6 +1,5 @@
 """The reductions."""
 
-from collections.abc import Callable
 from operator import index
 from typing import Any
 
@@ -9,11 +8,11 @@ import numpy as np
 from ascdist.asc.dtypes import DataType
 from ascdist.asc.enums import ReduceOrder
 from ascdist.asc.tensor import LocalTensor
-from ascdist.asc.vector.unit import Mask, VectorUnit, on_aiv, require_one_type
+from ascdist.asc.vector.unit import Call, Mask, VectorUnit, named, on_aiv, require_one_type
 from ascdist.hardware.pipes import Pipe
-from ascdist.isa.copy import round_up
+from ascdist.isa.copy import BLOCK, ceil_div, round_up
 from ascdist.isa.vector import reductions, special
-from ascdist.isa.vector.lanes import BLOCK, DType, Layout, Span, checked_count, lanes_of
+from ascdist.isa.vector.lanes import DType, Layout, Span, checked_count, lanes_of
 from ascdist.isa.vector.reductions import Order, Reduction
 from ascdist.isa.vector.special import Special
 
@@ -23,7 +22,6 @@ __all__ = [
     "whole_reduce_min", "whole_reduce_sum",
 ]  # fmt: skip
 
-Call = Callable[..., None]
 _SUMMED_IN_REGISTERS = 4
 """On 3510 a counted sum of up to this many repeats needs no work space."""
 
@@ -79,8 +77,7 @@ def _block_reduce(reduction: Reduction) -> Call:
         span = unit.span(name, None, mask, repeat, is_set_mask)
         reduce_groups(unit, name, reduction, False, span, (dst, src), (dst_rep_stride, src_blk_stride, src_rep_stride))
 
-    call.__name__ = call.__qualname__ = name
-    return on_aiv(call)
+    return on_aiv(named(call, name))
 
 
 def _whole_reduce(reduction: Reduction) -> Call:
@@ -101,8 +98,7 @@ def _whole_reduce(reduction: Reduction) -> Call:
         span = unit.span(name, None, mask, repeat_time, is_set_mask)
         reduce_repeats(unit, name, reduction, order, span, (dst, src), (dst_rep_stride, src_blk_stride, src_rep_stride))
 
-    call.__name__ = call.__qualname__ = name
-    return on_aiv(call)
+    return on_aiv(named(call, name))
 
 
 def _reduce(reduction: Reduction) -> Call:
@@ -139,8 +135,7 @@ def _reduce(reduction: Reduction) -> Call:
                 # On 3510 the scalar unit waits for the sum, to keep it for `get_acc_val`.
                 unit.order(Pipe.V, Pipe.S, name)
 
-    call.__name__ = call.__qualname__ = name
-    return on_aiv(call)
+    return on_aiv(named(call, name))
 
 
 def _sum_through_scalar_unit(
@@ -163,7 +158,7 @@ def _reduce_all(
     with_index: bool,
 ) -> None:
     lanes = lanes_of(source.dtype)
-    repeats = -(-span.mask // lanes) if span.counter else span.repeats
+    repeats = ceil_div(span.mask, lanes) if span.counter else span.repeats
     if reduction is Reduction.SUM:
         in_registers = not unit.is_a2 and repeats <= (_SUMMED_IN_REGISTERS if span.counter else 1)
         scratch, ends_on_vector_unit = 0 if in_registers else repeats, repeats > lanes
@@ -184,7 +179,7 @@ def _extreme_scratch(repeats: int, dtype: DType, with_index: bool) -> int:
     """Each round leaves a value and an index for each of its repeats. To trace an index, every round is kept."""
     start, results = 0, 2 * repeats
     while with_index and results > 2:
-        start, results = round_up(start + results, BLOCK // dtype.itemsize), 2 * -(-results // lanes_of(dtype))
+        start, results = round_up(start + results, BLOCK // dtype.itemsize), 2 * ceil_div(results, lanes_of(dtype))
     return start + results
 
 

@@ -10,10 +10,11 @@ from ascdist.asc.vector.unit import Mask, VectorUnit, at, bits_of, on_aiv, requi
 from ascdist.findings import Kind
 from ascdist.hardware.memory import KIB
 from ascdist.hardware.pipes import Pipe
+from ascdist.isa.copy import BLOCK
 from ascdist.isa.vector import selection, special
 from ascdist.isa.vector.elementwise import elementwise
 from ascdist.isa.vector.formulas import FORMULAS
-from ascdist.isa.vector.lanes import BLOCK, EVERY_LANE, Layout, Span, lanes_of
+from ascdist.isa.vector.lanes import EVERY_LANE, Layout, Span, lanes_of
 from ascdist.isa.vector.rounding import scalar_of
 from ascdist.isa.vector.selection import Bits
 from ascdist.isa.vector.special import REGISTER_BYTES, Special

@@ -15,9 +15,10 @@ from ascdist.findings import Kind
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Arch, Pipe
 from ascdist.isa import sync
+from ascdist.isa.copy import unsigned
 from ascdist.isa.instruction import Instruction
 from ascdist.isa.vector import special
-from ascdist.isa.vector.lanes import EVERY_LANE, DType, Layout, Span, builder, unsigned
+from ascdist.isa.vector.lanes import EVERY_LANE, DType, Layout, Span, builder
 from ascdist.isa.vector.special import Special
 from ascdist.machine.core import Core, current_core
 from ascdist.record import AUTO_SYNC_ID
@@ -27,6 +28,7 @@ __all__ = ["MASK_PLACEHOLDER", "reset_mask", "set_mask_count", "set_mask_norm", 
 MASK_PLACEHOLDER = 0
 Mask = int | list[int] | tuple[int, ...]
 """The number of leading lanes, or words of bits from the lowest."""
+Call = Callable[..., None]
 
 _SPACES = (Space.UB, Space.REG)
 _WORDS = (list, tuple)
@@ -146,6 +148,11 @@ def require_one_type(name: str, *tensors: BaseTensor) -> None:
         raise KernelFault(Kind.ILLEGAL_USE, f"`{name}` needs operands of one type, but was given {found}")
 
 
+def named(call: Call, name: str) -> Call:
+    call.__name__ = call.__qualname__ = name
+    return call
+
+
 def on_aiv(function: Callable[Concatenate[VectorUnit, P], T]) -> Callable[P, T | None]:
     """Hands a call its vector unit. On an AIC the call does nothing, as in the vendor's library."""
 
@@ -174,12 +181,12 @@ def reset_mask(unit: VectorUnit) -> None:
 
 @on_aiv
 def set_vector_mask(
-    unit: VectorUnit, /, *args: Any, dtype: Any = None, mode: MaskMode = MaskMode.NORMAL, **named: int
+    unit: VectorUnit, /, *args: Any, dtype: Any = None, mode: MaskMode = MaskMode.NORMAL, **keywords: int
 ) -> None:
     """Takes `length`, or `mask_high` and `mask_low`; then `dtype` and `mode`."""
     values = [value for value in args if not isinstance(value, DataType | MaskMode)]
-    values += [named.pop(key) for key in ("length", "mask_high", "mask_low") if key in named]
-    if named or len(values) not in (1, 2):
+    values += [keywords.pop(key) for key in ("length", "mask_high", "mask_low") if key in keywords]
+    if keywords or len(values) not in (1, 2):
         raise TypeError("`set_vector_mask` takes `length`, or `mask_high` and `mask_low`")
     is_count = any(value is MaskMode.COUNTER for value in (*args, mode))
     unit.set_mask(values[0] if len(values) == 1 else values[::-1], is_count)

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from ascdist.arrays import unpack_nibbles
 from ascdist.isa.instruction import Array
 
 BITS = {
@@ -21,16 +22,6 @@ BITS = {
     "float4_e1m2": 4,
 }
 _HIFLOAT8_WIDTHS = {"11": 4, "10": 3, "01": 2, "001": 1, "0001": 0}
-
-
-def unpack_nibbles(packed: Array) -> Array:
-    """Doubles the last axis. The low half of a byte comes first."""
-    return np.stack([packed & 15, packed >> 4], axis=-1).reshape(*packed.shape[:-1], -1)
-
-
-def pack_nibbles(nibbles: Array) -> Array:
-    packed: Array = nibbles[..., ::2] | nibbles[..., 1::2] << 4
-    return packed
 
 
 def decode(name: str, codes: Array) -> Array:

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from ascdist.arrays import pack_nibbles, unpack_nibbles
 from ascdist.isa.copy import BLOCK, BYTE, Axis, Path, Piece, contiguous, read, transfer, written
 from ascdist.isa.cube import FRACTAL, ROWS
-from ascdist.isa.cube.formats import pack_nibbles, unpack_nibbles
 from ascdist.isa.instruction import Array, Instruction, work
 
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascdist.arrays import unpack_nibbles
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Arch, Pipe
 from ascdist.isa.copy import BLOCK, BYTE, ceil_div, round_up, unsigned
 from ascdist.isa.cube import FRACTAL, L0C_FRACTAL, L0C_ROW, ROWS
-from ascdist.isa.cube.formats import BITS, decode, unpack_nibbles
+from ascdist.isa.cube.formats import BITS, decode
 from ascdist.isa.instruction import Array, Instruction, View, work
 from ascdist.record import Use
 

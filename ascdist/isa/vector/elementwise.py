@@ -7,11 +7,11 @@ import numpy as np
 from ascdist.errors import KernelFault
 from ascdist.findings import Kind
 from ascdist.hardware.pipes import Pipe
+from ascdist.isa.copy import BLOCK, BYTE
+from ascdist.isa.factors import OFFSET_LIMIT, is_signed, offset_in, scale_in
 from ascdist.isa.instruction import Array, Effect, Instruction, View, work
 from ascdist.isa.vector.formulas import Compute, Formula, check_types, evaluator
 from ascdist.isa.vector.lanes import (
-    BLOCK,
-    BYTE,
     DType,
     Grid,
     Layout,
@@ -29,9 +29,6 @@ from ascdist.isa.vector.rounding import convert, is_integer
 from ascdist.record import Use
 
 DEQ_WORDS = 16
-_OFFSET_SHIFT, _OFFSET_BITS, _SIGN_SHIFT = 37, 9, 46
-_SCALE_BITS = 0xFFFFE000
-"""The hardware keeps ten bits of a scale's fraction."""
 
 
 @builder
@@ -83,26 +80,18 @@ def counting(name: str, span: Span, target: Layout) -> Instruction:
 
 @builder
 def quantise(name: str, span: Span, target: Layout, source: Layout, from_memory: bool) -> Instruction:
-    """int16 to bytes. The words of `deq_word` are a third operand, one for each place in a block, or one scalar."""
+    """int16 to bytes. The words of `factor_of` are a third operand, one for each place in a block, or one scalar."""
     grid = grid_of(span, source.dtype)
     views = [grid.view(Use.WRITE, 0, target._replace(dtype=BYTE)), grid.view(Use.READ, 1, source)]
     if from_memory:
         views.append(flat(Use.READ, 2, np.dtype(np.uint64), DEQ_WORDS))
 
     def effect(out: Array, values: Array, words: Array) -> None:
-        scale = (words & _SCALE_BITS).astype(np.uint32).view(np.float32)
-        bound = 1 << _OFFSET_BITS - 1
-        offset = ((words >> _OFFSET_SHIFT).astype(np.int64) + bound) % (2 * bound) - bound
-        scaled = np.clip(np.rint(values * scale), -bound, bound - 1) + offset
+        scaled = np.clip(np.rint(values * scale_in(words)), -OFFSET_LIMIT, OFFSET_LIMIT - 1) + offset_in(words)
         signed = convert(scaled, np.dtype(np.int8)).view(BYTE)
-        put(out, np.where(words >> _SIGN_SHIFT & 1, signed, convert(scaled, BYTE)), views[0])
+        put(out, np.where(is_signed(words), signed, convert(scaled, BYTE)), views[0])
 
     return work(name, Pipe.V, tuple(views), effect)
-
-
-def deq_word(scale: float, offset: int, signed: bool) -> int:
-    bits = int(np.float32(scale).view(np.uint32))
-    return bits | offset % (1 << _OFFSET_BITS) << _OFFSET_SHIFT | bool(signed) << _SIGN_SHIFT
 
 
 def _is_contiguous(grid: Grid, layouts: tuple[Layout, ...]) -> bool:

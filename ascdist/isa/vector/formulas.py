@@ -9,8 +9,9 @@ import numpy as np
 
 from ascdist.errors import KernelFault
 from ascdist.findings import Kind
+from ascdist.isa.copy import unsigned
 from ascdist.isa.instruction import Array
-from ascdist.isa.vector.lanes import DType, unsigned
+from ascdist.isa.vector.lanes import DType
 from ascdist.isa.vector.rounding import Rounding, convert, is_integer, to_whole
 
 Compute = Callable[..., Array]

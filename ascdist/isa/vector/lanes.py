@@ -12,20 +12,20 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from ascdist import arrays
 from ascdist.errors import KernelFault
 from ascdist.findings import Kind
 from ascdist.hardware.memory import SIZES, Space
+from ascdist.isa.copy import BLOCK, BYTE, ceil_div
 from ascdist.isa.instruction import Array, View
 from ascdist.record import Use
 
 DType = np.dtype[Any]
 Flags = NDArray[np.bool_]
 
-BLOCK = 32
 BLOCKS = 8
 REPEAT = BLOCK * BLOCKS
 EVERY_LANE = -1
-BYTE = np.dtype(np.uint8)
 UINT32 = np.dtype(np.uint32)
 
 _PACKED = frozenset({"int4", "float4_e2m1fn"})
@@ -111,7 +111,7 @@ def grid_of(span: Span, *dtypes: DType) -> Grid:
         return Grid(span.repeats, lanes, flags_of(span.mask, lanes))
     if span.per_repeat:
         per_block = lanes // BLOCKS
-        lanes = max(-(-checked_count(span.mask) // per_block), 1) * per_block
+        lanes = max(ceil_div(checked_count(span.mask), per_block), 1) * per_block
         return Grid(span.repeats, lanes, np.arange(lanes) < span.mask)
     repeats, tail = divmod(checked_count(span.mask), lanes)
     if not tail:
@@ -141,13 +141,9 @@ def width_of(dtype: DType) -> int:
     return 4 if is_packed(dtype) else dtype.itemsize * 8
 
 
-def unsigned(size: int) -> DType:
-    return np.dtype(f"u{size}")
-
-
 def flags_of(bits: int, count: int) -> Flags:
     """The low bits of an integer."""
-    return unpack_bits(np.frombuffer((bits & ~(-1 << count)).to_bytes(-(-count // 8), "little"), BYTE))[:count]
+    return unpack_bits(np.frombuffer((bits & ~(-1 << count)).to_bytes(ceil_div(count, 8), "little"), BYTE))[:count]
 
 
 def unpack_bits(data: Array) -> Flags:
@@ -159,13 +155,11 @@ def pack_bits(flags: Flags) -> Array:
 
 
 def unpack_nibbles(data: Array, dtype: DType) -> Array:
-    return np.stack([data & 15, data >> 4], axis=-1).reshape(*data.shape[:-1], -1).view(dtype)
+    return arrays.unpack_nibbles(data).view(dtype)
 
 
 def pack_nibbles(values: Array) -> Array:
-    codes = values.view(BYTE) & 15
-    packed: Array = codes[..., ::2] | codes[..., 1::2] << 4
-    return packed
+    return arrays.pack_nibbles(values.view(BYTE) & 15)
 
 
 def flat(use: Use, operand: int, dtype: DType, *shape: int, alignment: int | None = None) -> View:

@@ -8,9 +8,10 @@ import numpy as np
 
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Pipe
+from ascdist.isa.copy import BYTE
 from ascdist.isa.instruction import Array, Instruction, View, work
 from ascdist.isa.vector.formulas import FORMULAS, Formula
-from ascdist.isa.vector.lanes import BYTE, DType, builder, flat
+from ascdist.isa.vector.lanes import DType, builder, flat
 from ascdist.isa.vector.rounding import is_integer
 from ascdist.record import Use
 

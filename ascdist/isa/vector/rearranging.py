@@ -8,11 +8,10 @@ from ascdist.errors import KernelFault
 from ascdist.findings import Kind
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Pipe
+from ascdist.isa.copy import BLOCK, BYTE, ceil_div, unsigned
 from ascdist.isa.instruction import Array, Instruction, View, work
 from ascdist.isa.vector.lanes import (
-    BLOCK,
     BLOCKS,
-    BYTE,
     EVERY_LANE,
     UINT32,
     Grid,
@@ -25,7 +24,6 @@ from ascdist.isa.vector.lanes import (
     indexed,
     put,
     unpack_bits,
-    unsigned,
 )
 from ascdist.isa.vector.special import register
 from ascdist.record import Use
@@ -106,7 +104,7 @@ def compress(
         grid.view(Use.READ, 1, source),
     ]
     if pattern is None:
-        views.append(View(Space.UB, Use.READ, 2, BYTE, (repeats, -(-count // 8)), (pattern_stride * BLOCK, 1)))
+        views.append(View(Space.UB, Use.READ, 2, BYTE, (repeats, ceil_div(count, 8)), (pattern_stride * BLOCK, 1)))
     views.append(register(Use.WRITE, len(views), np.dtype(np.uint64), 1))
 
     def effect(out: Array, values: Array, *rest: Array) -> Touched:

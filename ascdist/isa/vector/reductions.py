@@ -6,21 +6,9 @@ import numpy as np
 
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Pipe
+from ascdist.isa.copy import BLOCK, unsigned
 from ascdist.isa.instruction import Array, Instruction, View, work
-from ascdist.isa.vector.lanes import (
-    BLOCK,
-    UINT32,
-    DType,
-    Flags,
-    Grid,
-    Layout,
-    Span,
-    builder,
-    flat,
-    grid_of,
-    put,
-    unsigned,
-)
+from ascdist.isa.vector.lanes import UINT32, DType, Flags, Grid, Layout, Span, builder, flat, grid_of, put
 from ascdist.isa.vector.rounding import is_integer, limits
 from ascdist.isa.vector.special import register
 from ascdist.record import Use

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ascdist.hardware.pipes import Pipe
+from ascdist.isa.copy import BYTE
 from ascdist.isa.instruction import Array, Instruction, work
 from ascdist.isa.vector.formulas import COMPARISONS
 from ascdist.isa.vector.lanes import (
-    BYTE,
     UINT32,
     DType,
     Grid,

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ascdist.hardware.pipes import Pipe
+from ascdist.isa.copy import unsigned
 from ascdist.isa.instruction import Array, Instruction, work
-from ascdist.isa.vector.lanes import UINT32, DType, builder, flat, indexed, unsigned
+from ascdist.isa.vector.lanes import UINT32, DType, builder, flat, indexed
 from ascdist.isa.vector.special import register
 from ascdist.record import Use
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import OVERLAP_WINDOW, Pipe
+from ascdist.isa.copy import BYTE, assign
 from ascdist.isa.instruction import Array, Instruction, View, work
-from ascdist.isa.vector.lanes import BYTE, DType, flat
+from ascdist.isa.vector.lanes import DType, flat
 from ascdist.record import Use
 
 REGISTER_BYTES = 16
@@ -37,10 +38,6 @@ def register(use: Use, operand: int, dtype: DType = BYTE, count: int | None = No
     return View(Space.REG, use, operand, dtype, (count or REGISTER_BYTES // dtype.itemsize,))
 
 
-def _move(destination: Array, source: Array) -> None:
-    destination[...] = source
-
-
 def _read(source: Array) -> Any:
     return source.tobytes()
 
@@ -55,11 +52,11 @@ def read(name: str, size: int) -> Instruction:
 def save(name: str, pipe: Pipe, size: int, alignment: int | None = None) -> Instruction:
     """Its operands are UB and the register."""
     views = flat(Use.WRITE, 0, BYTE, size, alignment=alignment), register(Use.READ, 1, count=size)
-    return work(name, pipe, views, _move)
+    return work(name, pipe, views, assign)
 
 
 @cache
 def restore(name: str, size: int = REGISTER_BYTES, alignment: int | None = None) -> Instruction:
     """Its operands are UB and the register."""
     views = register(Use.WRITE, 1, count=size), flat(Use.READ, 0, BYTE, size, alignment=alignment)
-    return work(name, Pipe.V, views, _move)
+    return work(name, Pipe.V, views, assign)

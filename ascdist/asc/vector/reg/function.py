@@ -15,8 +15,9 @@ from ascdist.errors import KernelFault
 from ascdist.findings import Kind
 from ascdist.hardware.pipes import Arch, Pipe
 from ascdist.isa import sync
+from ascdist.isa.copy import BYTE
 from ascdist.isa.instruction import Instruction
-from ascdist.isa.vector.lanes import BYTE, REPEAT, builder
+from ascdist.isa.vector.lanes import REPEAT, builder
 from ascdist.isa.vector.registers import transfers
 from ascdist.isa.vector.registers.operations import shuffle
 from ascdist.isa.vector.registers.patterns import Pattern, Shape

@@ -9,8 +9,9 @@ from ascdist.asc.vector.reg.enums import LoadDist, MaskDist, MemType, StoreDist
 from ascdist.asc.vector.reg.function import EVERY_FLAG, Register, running
 from ascdist.asc.vector.unit import VectorUnit, on_aiv
 from ascdist.errors import Unsupported
+from ascdist.isa.copy import BLOCK, BYTE
 from ascdist.isa.vector import special
-from ascdist.isa.vector.lanes import BLOCK, BLOCKS, BYTE, REPEAT
+from ascdist.isa.vector.lanes import BLOCKS, REPEAT
 from ascdist.isa.vector.registers import operations, transfers
 from ascdist.isa.vector.registers.patterns import Pattern, Shape, blocks
 from ascdist.isa.vector.registers.values import ALL, SLOTS, Value, constant, governed

@@ -4,8 +4,9 @@ from typing import Any
 
 from ascdist.asc.vector.conversions import rounding_of
 from ascdist.asc.vector.reg.function import EVERY_FLAG, Register, running
+from ascdist.isa.copy import BLOCK, unsigned
 from ascdist.isa.vector.formulas import FORMULAS, Formula, conversion
-from ascdist.isa.vector.lanes import BLOCK, REPEAT, is_packed, unsigned
+from ascdist.isa.vector.lanes import REPEAT, is_packed
 from ascdist.isa.vector.reductions import Reduction
 from ascdist.isa.vector.registers import operations
 from ascdist.isa.vector.registers.patterns import Pattern, Shape

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ascdist.isa.copy import BLOCK, BYTE, unsigned
 from ascdist.isa.instruction import Array
 from ascdist.isa.vector.formulas import COMPARISONS, Formula, check_types, evaluator
 from ascdist.isa.vector.lanes import (
-    BLOCK,
-    BYTE,
     REPEAT,
     UINT32,
     DType,
@@ -18,7 +17,6 @@ from ascdist.isa.vector.lanes import (
     pack_nibbles,
     unpack_bits,
     unpack_nibbles,
-    unsigned,
 )
 from ascdist.isa.vector.reductions import Reduction, reduce_rows
 from ascdist.isa.vector.registers.patterns import Pattern, rearranged, sources_of, table_of

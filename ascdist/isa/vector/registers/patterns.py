@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascdist.isa.copy import BLOCK
 from ascdist.isa.instruction import Array
-from ascdist.isa.vector.lanes import BLOCK, REPEAT, builder, flags_of
+from ascdist.isa.vector.lanes import REPEAT, builder, flags_of
 from ascdist.isa.vector.registers.values import SLOTS
 
 ZERO = -1

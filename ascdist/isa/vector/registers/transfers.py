@@ -9,9 +9,10 @@ import numpy as np
 
 from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Pipe
+from ascdist.isa.copy import BLOCK, BYTE, unsigned
 from ascdist.isa.instruction import Array, Instruction, View, work
 from ascdist.isa.vector import special
-from ascdist.isa.vector.lanes import BLOCK, BLOCKS, BYTE, REPEAT, builder, flags_of, indexed, unsigned
+from ascdist.isa.vector.lanes import BLOCKS, REPEAT, builder, flags_of, indexed
 from ascdist.isa.vector.rearranging import Touched, in_units
 from ascdist.isa.vector.registers.patterns import ZERO, Pattern, rearranged, sources_of, table_of
 from ascdist.isa.vector.registers.values import SLOTS, Value, compute_all, slots_of, whole_elements
