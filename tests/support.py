@@ -67,6 +67,10 @@ def handshake(event, event_id=0):
     asc.wait_flag(event, event_id)
 
 
+def clean(tensor):
+    asc.data_cache_clean_and_invalid(asc.CacheLine.SINGLE_CACHE_LINE, tensor)
+
+
 def fill(destination, value, tile=0):
     """Writes a constant tile to GM, on MTE3."""
     asc.duplicate(ub(tile), float(value), TILE)

@@ -8,6 +8,7 @@ from tests.support import (
     Pipe,
     assert_fails,
     assert_proved,
+    clean,
     errors,
     fill,
     forward,
@@ -19,10 +20,6 @@ from tests.support import (
     warnings,
     zeros,
 )
-
-
-def clean(tensor):
-    asc.data_cache_clean_and_invalid(asc.CacheLine.SINGLE_CACHE_LINE, tensor)
 
 
 def barrier():

@@ -8,6 +8,7 @@ from tests.support import (
     Pipe,
     assert_fails,
     assert_proved,
+    clean,
     fill,
     forward,
     gm,
@@ -21,10 +22,6 @@ from tests.support import (
 @pytest.fixture(autouse=True)
 def short_poll_budget(monkeypatch):
     monkeypatch.setattr("ascdist.machine.scheduler.POLL_BUDGET", 0)
-
-
-def clean(tensor):
-    asc.data_cache_clean_and_invalid(asc.CacheLine.SINGLE_CACHE_LINE, tensor)
 
 
 def read_through_cache(word):

@@ -9,6 +9,7 @@ import pytest
 from ascdist.config.loading import load_config
 from ascdist.engines.inline import InlineEngine
 from ascdist.runner import execute
+from tests.support import tensor_section
 
 KERNELS = Path(__file__).with_name("kernels")
 
@@ -22,7 +23,7 @@ def build_cache(request, tmp_path_factory):
         yield
 
 
-def _run(document):
+def run_document(document):
     config = load_config({"chip": "a2", "engine": "inline"} | document)
     if config.engine != "inline":
         return execute(config)
@@ -35,7 +36,7 @@ def run_program():
     """`run_program("host.asc", "first argument", chip="950")`."""
 
     def run(file, *argv, **config):
-        return _run({"program": str(KERNELS / file), "argv": [str(word) for word in argv]} | config)
+        return run_document({"program": str(KERNELS / file), "argv": [str(word) for word in argv]} | config)
 
     return run
 
@@ -51,8 +52,8 @@ def run_kernel():
             "blocks": blocks,
             "args": arguments | {name: name for name in arrays},
         }
-        tensors = {name: {"dtype": a.dtype.name, "shape": list(a.shape), "init": a} for name, a in arrays.items()}
-        return _run({"tensors": tensors, "streams": {"main": [launch | ({"type": type} if type else {})]}} | config)
+        streams = {"main": [launch | ({"type": type} if type else {})]}
+        return run_document({"tensors": tensor_section(arrays), "streams": streams} | config)
 
     return run
 

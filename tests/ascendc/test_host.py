@@ -1,8 +1,6 @@
 import pytest
 
-
-def kinds(result):
-    return {str(finding.kind) for finding in result.errors}
+from tests.support import errors
 
 
 @pytest.mark.parametrize("engine", ["inline", "processes"])
@@ -13,7 +11,7 @@ def test_an_event_orders_two_streams_and_every_run_starts_afresh(run_program, tm
 
 
 def test_two_streams_with_no_event_race(run_program, tmp_path):
-    assert "race" in kinds(run_program("host.asc", "no-event", tmp_path / "out"))
+    assert "race" in errors(run_program("host.asc", "no-event", tmp_path / "out"))
 
 
 def test_a_copy_with_no_synchronise_races_with_the_kernel(run_program, line_of):
@@ -27,7 +25,7 @@ def test_fills_and_copies_on_the_device(run_program, capsys):
 
 
 def test_streams_contend_for_the_chip_unless_in_batch_mode(run_program):
-    assert kinds(run_program("host.asc", "contend", ai_cores=2)) == {"deadlock"}
+    assert errors(run_program("host.asc", "contend", ai_cores=2)) == {"deadlock"}
     assert run_program("host.asc", "batch", ai_cores=2).verdict == "proved"
 
 

@@ -5,8 +5,9 @@ from numpy.testing import assert_array_equal
 from ascdist.ascendc.initialisers import array_initialisers
 from ascdist.ascendc.specialisations import constrained_overloads
 from ascdist.ascendc.tokens import tokenize
-from tests.asc.copy.kit import CHIPS, counting, numbers
+from tests.asc.copy.kit import counting, numbers
 from tests.asc.cube.kit import product
+from tests.support import CHIPS
 
 X = counting((4, 32), np.float32)
 PADDED = np.pad(X[:, :5], ((0, 0), (1, 2)), constant_values=-0.5)

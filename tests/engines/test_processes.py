@@ -13,6 +13,7 @@ from ascdist import asc
 from ascdist.config.loading import load_config
 from ascdist.engines.cluster import Cluster
 from ascdist.runner import execute
+from tests.processes import eventually, is_gone
 from tests.support import TILE, Pipe, fill, gm, ub
 
 KERNELS = """
@@ -30,17 +31,6 @@ def hang(folder):
     end(folder)
     asc.cross_core_wait_flag(0, 0, asc.PipeID.PIPE_S)
 """
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def is_gone(process):
-    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
 class Launcher:

@@ -7,7 +7,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import psutil
 import pytest
 import yaml
 
+from tests.processes import eventually, is_gone
 from tests.protocols import config_of, credits_config
 
 ASCDIST = str(Path(sys.executable).with_name("ascdist"))
@@ -36,12 +36,6 @@ def start(tmp_path):
             process.kill()
 
 
-def eventually(condition):
-    while not (answer := condition()):
-        time.sleep(0.02)
-    return answer
-
-
 def family_of(process, cores):
     """Its descendants, once this many cores are among them."""
 
@@ -51,12 +45,6 @@ def family_of(process, cores):
         return sum("ai" in child.name() for child in children) >= cores and children
 
     return eventually(family)
-
-
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def read_until(terminal, text):

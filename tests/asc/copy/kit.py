@@ -4,9 +4,7 @@ import numpy as np
 
 import ascdist
 from ascdist import asc
-
-Position, Event = asc.TPosition, asc.HardEvent
-CHIPS = ["a2", "950"]
+from tests.support import Position, tensor_section
 
 
 def run(kernel, chip="a2", type="vector", blocks=1, **arrays):
@@ -20,7 +18,7 @@ def run(kernel, chip="a2", type="vector", blocks=1, **arrays):
             tensor.set_global_buffer(address)
         kernel(*tensors)
 
-    tensors = {name: {"dtype": a.dtype.name, "shape": list(a.shape), "init": a} for name, a in arrays.items()}
+    tensors = tensor_section(arrays)
     launch = {"kernel": entry, "type": type, "blocks": blocks, "args": list(arrays)}
     return ascdist.run({"chip": chip, "engine": "inline", "tensors": tensors, "streams": {"main": [launch]}})
 
@@ -54,11 +52,6 @@ def l1(dtype, address=0):
 
 def drain():
     asc.pipe_barrier(asc.PipeID.PIPE_ALL)
-
-
-def handshake(event):
-    asc.set_flag(event, 0)
-    asc.wait_flag(event, 0)
 
 
 def numbers(shape, dtype, seed=0):

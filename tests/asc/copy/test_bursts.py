@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ascdist import asc
-from tests.asc.copy.kit import CHIPS, Event, Position, counting, drain, fault, handshake, kinds, l1, output, run, ub
+from tests.asc.copy.kit import counting, drain, fault, kinds, l1, output, run, ub
+from tests.support import CHIPS, Event, Position, handshake
 
 UNTOUCHED = -1
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ascdist import asc
-from tests.asc.copy.kit import Position, drain, l1, local, nz, zz
+from tests.asc.copy.kit import drain, l1, local, nz, zz
+from tests.support import Position
 
 RIGHT_AT = 1 << 17
 

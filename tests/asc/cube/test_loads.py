@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ascdist import asc
-from tests.asc.copy.kit import CHIPS, Position, drain, fault, l1, local, numbers, nz, output, zz
+from tests.asc.copy.kit import drain, fault, l1, local, numbers, nz, output, zz
 from tests.asc.cube.kit import fractals, laid_out, load_plain, multiply, product, stage, store
+from tests.support import CHIPS, Position
 
 M, N, K = 32, 96, 64
 SIDES = {"a": Position.A2, "b": Position.B2}

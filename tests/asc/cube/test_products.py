@@ -3,8 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ascdist import asc
-from tests.asc.copy.kit import CHIPS, Event, Position, drain, fault, handshake, kinds, l1, local, numbers, nz, run
+from tests.asc.copy.kit import drain, fault, kinds, l1, local, numbers, nz, run
 from tests.asc.cube.kit import laid_out, load_plain, multiply, product, result_type, stage, store
+from tests.support import CHIPS, Event, Position, handshake
 
 
 def compute(body, a, b, chip="a2", **more):

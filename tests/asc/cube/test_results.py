@@ -3,8 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ascdist import asc
-from tests.asc.copy.kit import CHIPS, Position, drain, fault, kinds, l1, local, numbers, nz, run, ub
+from tests.asc.copy.kit import drain, fault, kinds, l1, local, numbers, nz, run, ub
 from tests.asc.cube.kit import laid_out, load_plain, multiply, product, stage
+from tests.support import CHIPS, Position
 
 M, N, K = 32, 80, 32
 Quant, Config, Params = asc.QuantModes, asc.FixpipeConfig, asc.FixpipeParamsV220

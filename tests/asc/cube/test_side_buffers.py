@@ -4,8 +4,9 @@ from numpy.testing import assert_array_equal
 
 from ascdist import asc
 from ascdist.isa.cube.formats import decode
-from tests.asc.copy.kit import Position, drain, local, numbers, nz, output, zz
+from tests.asc.copy.kit import drain, local, numbers, nz, output, zz
 from tests.asc.cube.kit import load_plain, product, stage, store
+from tests.support import Position
 
 M, N, K = 32, 48, 128
 PARAMS = asc.MmadParams(M, N, K, unit_flag=0, cmatrix_source=False, cmatrix_init_val=True)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.ascendc.conftest import KERNELS, _run
+from tests.ascendc.conftest import KERNELS, run_document
 
 
 @pytest.fixture
@@ -13,6 +13,8 @@ def run_operator():
         inputs = {f"x{number}": each for number, each in enumerate(x)} if isinstance(x, list) else {"x": x}
         kernel = f"{KERNELS}/project/math/{name}/op_kernel/{name}.cpp:{name}"
         launch = {"kernel": kernel, "args": [list(inputs) if isinstance(x, list) else "x", "out"]} | launch
-        return _run({"tensors": inputs | {"out": {"shape": [8]}}, "streams": {"main": [launch]}} | (config or {}))
+        return run_document(
+            {"tensors": inputs | {"out": {"shape": [8]}}, "streams": {"main": [launch]}} | (config or {})
+        )
 
     return run
