@@ -1,14 +1,15 @@
 """Which steps a delay or fault rule selects. Witnesses are written with the same rules that replay them."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from ascdist.findings import Match
+from ascdist.findings import Frame, Match, Site
 from ascdist.hardware.pipes import Pipe
-from ascdist.record import FLAG_ACTIONS, Action, Launch, Step
+from ascdist.record import FLAG_ACTIONS, WAIT_ACTIONS, Action, Launch, Step
 from ascdist.source import is_same_file
 
 _ACTIONS_AT = {
-    "wait": (Action.WAIT, Action.CROSS_WAIT, Action.ACQUIRE, Action.SLOT_WAIT),
+    "wait": WAIT_ACTIONS,
     "complete": (Action.WORK,),
     "arrive": (Action.ARRIVE,),
     "dispatch": (),
@@ -32,7 +33,11 @@ def selects_step(rule: Match, step: Step) -> bool:
         return False
     if rule.flag is not None and (op.action not in FLAG_ACTIONS or op.flag != rule.flag):
         return False
-    return (rule.file is None and rule.line is None) or any(
-        rule.line in (None, frame.line) and (rule.file is None or is_same_file(rule.file, frame.file))
-        for frame in step.stack
+    return selects_place(rule.file, rule.line, step.stack)
+
+
+def selects_place(file: str | None, line: int | None, places: Iterable[Frame | Site]) -> bool:
+    """Whether a rule's `file` and `line` name one of the places. With neither, it selects everything."""
+    return (file is None and line is None) or any(
+        line in (None, place.line) and (file is None or is_same_file(file, place.file)) for place in places
     )

@@ -57,6 +57,7 @@ class Action(IntEnum):
 
 
 FLAG_ACTIONS = (Action.SET, Action.WAIT, Action.ARRIVE, Action.CROSS_WAIT)
+WAIT_ACTIONS = (Action.WAIT, Action.CROSS_WAIT, Action.ACQUIRE, Action.SLOT_WAIT)
 
 
 class Use(IntEnum):
@@ -67,6 +68,15 @@ class Use(IntEnum):
     ATOMIC = 3
     LINE = 4
     """The cache line around a scalar store, which is written back whole (H55)."""
+
+
+USE_VERBS = {
+    Use.READ: "reads",
+    Use.WRITE: "writes",
+    Use.UPDATE: "updates",
+    Use.ATOMIC: "atomically updates",
+    Use.LINE: "writes back the cache line around",
+}
 
 
 class Access(Struct, frozen=True, array_like=True):

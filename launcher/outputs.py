@@ -12,7 +12,7 @@ from typing import Any
 from ascdist.config.schema import Config
 from ascdist.config.streams import KERNEL_NAME
 from ascdist.errors import InputError
-from ascdist.findings import Report
+from ascdist.findings import Report, Verdict
 from ascdist.report.terminal import ReplayCommand, print_report
 from ascdist.result import Result
 
@@ -67,7 +67,7 @@ class Outputs:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         for failure in failures:
             print(failure, file=sys.stderr)
-        return report.verdict.exit_status or (3 if failures else 0)
+        return report.verdict.exit_status or (Verdict.INCOMPLETE.exit_status if failures else 0)
 
     def _contents(
         self, report: Report, run: Result, replay_command: ReplayCommand | None

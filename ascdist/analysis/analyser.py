@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ascdist.analysis.balance import imbalances, library_conflicts
 from ascdist.analysis.hangs import Hang, stops_of
 from ascdist.analysis.links import link_reads, software_sync
-from ascdist.analysis.provenance import History, Provenance
+from ascdist.analysis.provenance import ORDER_OF_ATOMICS, History, Provenance
 from ascdist.analysis.races import RaceReporter
 from ascdist.analysis.regions import Regions
 from ascdist.analysis.schedules import Schedules
@@ -141,7 +141,7 @@ def _uncovered(trace: Trace, polls: frozenset[Step], tickets: frozenset[Step]) -
         if step in polls:
             text = "this loop polls memory, so timing decides what it reads"
         elif step in tickets:
-            text = "the scalar unit reads a value that depends on the order of atomics"
+            text = ORDER_OF_ATOMICS
         elif step.op.opaque:
             text = f"the values that `{step.op.name}` writes are not modelled"
         else:

@@ -16,10 +16,12 @@ from ascdist.hardware.memory import Space
 from ascdist.hardware.pipes import Pipe
 from ascdist.record import SLOT_BITS, Action, Buffer, Transfer, Use
 
+ORDER_OF_ATOMICS = "the scalar unit reads a value that depends on the order of atomics"
+
 _SURE, _UNWRITTEN, _UNORDERED = range(3)
 _SOURCES = {
     _UNWRITTEN: "the scalar unit reads a value that comes from unwritten memory",
-    _UNORDERED: "the scalar unit reads a value that depends on the order of atomics",
+    _UNORDERED: ORDER_OF_ATOMICS,
 }
 _READS = (Use.READ, Use.UPDATE, Use.ATOMIC)
 _WRITES = (Use.WRITE, Use.UPDATE, Use.ATOMIC)

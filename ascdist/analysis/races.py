@@ -10,15 +10,8 @@ from ascdist.analysis.trace import NEVER
 from ascdist.analysis.witnesses import bring_about, with_both_seated
 from ascdist.findings import Delay, Finding, Kind, Severity
 from ascdist.hardware.pipes import SERVED_PIPES
-from ascdist.record import Use
+from ascdist.record import USE_VERBS, Use
 
-_VERBS = {
-    Use.READ: "reads",
-    Use.WRITE: "writes",
-    Use.UPDATE: "updates",
-    Use.ATOMIC: "atomically updates",
-    Use.LINE: "writes back the cache line around",
-}
 _CLEAN = "`DataCacheCleanAndInvalid`"
 # kind, message, fix
 _TEXTS = {
@@ -74,7 +67,7 @@ class RaceReporter:
         )
         place = describe_bytes(regions, *regions.span_of(shared), (first, second))
         uses = [regions.access(index).use for index in (first, second)]
-        sites = [site_of(trace, n, f"{_VERBS[use]} {place}") for n, use in zip(numbers, uses, strict=True)]
+        sites = [site_of(trace, n, f"{USE_VERBS[use]} {place}") for n, use in zip(numbers, uses, strict=True)]
         a, b = (f"{site.core} {site.pipe}".strip() for site in sites)
         words = {"a": a, "b": b, "bytes": place, "core": sites[1].core, "pipe": sites[1].pipe}
         words["dependence"] = " after ".join("read" if use is Use.READ else "write" for use in reversed(uses))

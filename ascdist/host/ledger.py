@@ -14,8 +14,8 @@ from ascdist.config.schema import Allowance, Config
 from ascdist.findings import Finding, Kind, Reason, Report, Severity, Stats, Verdict
 from ascdist.isa.instruction import Array
 from ascdist.machine.messages import Arrival, Outcome
+from ascdist.matching import selects_place
 from ascdist.record import Buffer, Epoch, Launch
-from ascdist.source import is_same_file
 
 if TYPE_CHECKING:
     from ascdist.advice.fixes import Fixer
@@ -163,11 +163,5 @@ def _place(finding: Finding) -> tuple[str, int]:
 
 
 def _allows(allowance: Allowance, finding: Finding) -> bool:
-    if allowance.kind is not finding.kind:
-        return False
-    places = [(site.file, site.line) for site in finding.sites]
-    places += [(frame.file, frame.line) for site in finding.sites for frame in site.stack]
-    return (allowance.file is None and allowance.line is None) or any(
-        (allowance.file is None or is_same_file(allowance.file, file)) and allowance.line in (None, line)
-        for file, line in places
-    )
+    places = (place for site in finding.sites for place in (site, *site.stack))
+    return allowance.kind is finding.kind and selects_place(allowance.file, allowance.line, places)

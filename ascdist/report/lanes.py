@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ascdist.findings import Site
 from ascdist.hardware.pipes import SERVED_PIPES, Pipe
 from ascdist.phrases import counted
-from ascdist.record import MATMUL_CHANNELS, UNIT_EMPTY, UNIT_FULL, Action, Launch, Op, Use
+from ascdist.record import MATMUL_CHANNELS, UNIT_EMPTY, UNIT_FULL, USE_VERBS, WAIT_ACTIONS, Action, Launch, Op, Use
 from ascdist.report.wording import harmless
 from ascdist.timeline import NEVER, CoreTimes, Timeline
 
@@ -32,10 +32,9 @@ class Category(StrEnum):
 
 _CATEGORIES = (
     dict.fromkeys((Action.SET, Action.ARRIVE, Action.RELEASE, Action.SLOT_POST), Category.SET)
-    | dict.fromkeys((Action.WAIT, Action.CROSS_WAIT, Action.ACQUIRE, Action.SLOT_WAIT), Category.WAIT)
+    | dict.fromkeys(WAIT_ACTIONS, Category.WAIT)
     | {Action.BARRIER: Category.BARRIER, Action.DRAIN: Category.BARRIER, Action.DROPPED: Category.DROPPED}
 )
-_VERBS = {Use.READ: "reads", Use.WRITE: "writes", Use.UPDATE: "updates", Use.ATOMIC: "atomically updates"}
 
 
 def category(op: Op) -> Category:
@@ -73,8 +72,8 @@ def detail(op: Op) -> str:
     parts = []
     for access in op.accesses:
         size = sum(length for _, length in access.runs) * prod(count for count, _ in access.repeats)
-        if access.use in _VERBS:
-            parts.append(f"{_VERBS[access.use]} {f'{size:,} B of ' if size else ''}{access.space.name}")
+        if access.use is not Use.LINE:
+            parts.append(f"{USE_VERBS[access.use]} {f'{size:,} B of ' if size else ''}{access.space.name}")
     if op.library:
         parts.append(f"{'dropped' if op.action is Action.DROPPED else 'part of'} {op.library}")
     return ", ".join(parts)
