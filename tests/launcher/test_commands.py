@@ -130,7 +130,7 @@ def test_the_offered_command_makes_the_race_happen(command, options):
     delayed_reader = [{"core": "aiv0.1", "ms": 100}]
     config = relay_config(delays=delayed_reader)
     first = command("launch", "c.yaml", "--set", "streams.main.0.args.synced=false", *options, config=config)
-    assert "did not happen in this run" in first.out
+    assert "not hit in this run" in first.out
     assert command(*offered(first.out), "--json", "r.json").status == 1
     assert [(found["kind"], found["observed"]) for found in report_in()["findings"]] == [("race", True)]
     assert report_in()["seed"] is None
