@@ -60,7 +60,10 @@ def describe_bytes(regions: Regions, start: int, end: int, accesses: Iterable[in
         if name := buffer.name or (buffer.origin and assigned_name(buffer.origin)):
             return f"`{name}` ({span})"
     for index in accesses:
-        step = regions.trace.step(regions.instruction.item(index))
-        if not step.op.library and (name := argument_name(step.frame, regions.access(index).operand)):
+        number = regions.instruction.item(index)
+        step, steps = regions.trace.step(number), regions.trace.core(number).record.steps
+        # A call that expands into several kinds of instruction has operands that are not its arguments.
+        is_plain = len({(other.op.name, other.op.pipe) for other in steps if other.stack == step.stack}) == 1
+        if is_plain and not step.op.library and (name := argument_name(step.frame, regions.access(index).operand)):
             return f"`{name}` ({span})"
     return span
