@@ -45,6 +45,10 @@ def execute(
         ledger.stats.processes = running.count_processes(len(ledger.physical_cores))
     ledger.stats.seconds = round(time.perf_counter() - started, 4)
     report = ledger.report()
+    if _has_cpp(config) and (report.findings or report.unproved):
+        from ascdist.ascendc.spelling import respell
+
+        respell(report, config.tensors)
     report.config = stored_config(config)
     return Result(report, tensors, ledger)
 
@@ -63,8 +67,18 @@ def prepare(config: Config) -> HostProgram:
     return CppProgram(config)
 
 
+def _is_cpp(launch: KernelLaunch) -> bool:
+    return isinstance(launch.kernel, str) and ".py:" not in launch.kernel
+
+
+def _has_cpp(config: Config) -> bool:
+    if config.program is not None:
+        return not config.program.endswith(".py")
+    return any(_is_cpp(launch) for launches in config.streams.values() for launch in launches)
+
+
 def _configured_kernel(config: Config, launch: KernelLaunch) -> ConfiguredKernel:
-    if isinstance(launch.kernel, str) and not launch.kernel.rpartition(".py:")[1]:
+    if _is_cpp(launch):
         from ascdist.ascendc.configured import CppKernel
         from ascdist.ascendc.operators.kernel import OperatorKernel, is_operator
 

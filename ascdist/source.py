@@ -2,9 +2,11 @@
 
 import ast
 import linecache
+import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -44,6 +46,22 @@ _SCALAR_READS = {"get_value", "GetValue"}
 _PRIMING_STATEMENTS = 6
 
 
+def source_lines(file: str) -> list[str]:
+    """Empty if the file cannot be read. linecache alone gives up on a file with one comment in GBK."""
+    if not linecache.getlines(file):
+        with suppress(OSError), open(file, encoding="utf-8-sig", errors="replace") as stream:
+            status = os.fstat(stream.fileno())
+            lines = [line.removesuffix("\n") + "\n" for line in stream]
+            linecache.cache[file] = status.st_size, status.st_mtime, lines, file
+    return linecache.getlines(file)
+
+
+def source_line(file: str, line: int) -> str:
+    """Without its line break. Empty if there is no such line."""
+    lines = source_lines(file)
+    return lines[line - 1].rstrip() if 1 <= line <= len(lines) else ""
+
+
 def is_same_file(written: str, path: str) -> bool:
     """Whether a rule's `file`, which may be only the end of a path, names this one."""
     return path == written or path.endswith("/" + written.removeprefix("./"))
@@ -51,13 +69,13 @@ def is_same_file(written: str, path: str) -> bool:
 
 def assigned_name(frame: Frame) -> str:
     """The variable that a line declares or assigns, if it plainly has one."""
-    found = _DECLARATION.match(linecache.getline(frame.file, frame.line))
+    found = _DECLARATION.match(source_line(frame.file, frame.line))
     return (found[1] or found[2]) if found else ""
 
 
 def argument_name(frame: Frame, position: int) -> str:
     """What the call that a statement consists of names as one of its arguments, without any offset."""
-    text = "".join(linecache.getlines(frame.file)[frame.line - 1 : frame.line + 5])
+    text = "".join(source_lines(frame.file)[frame.line - 1 : frame.line + 5])
     if not (call := _CALL_STATEMENT.match(text)):
         return ""
     arguments = text[call.end() : _end_of_statement(text, call.end() - 1) - 1]
@@ -69,8 +87,8 @@ def argument_name(frame: Frame, position: int) -> str:
 
 def discards_result(frame: Frame) -> bool:
     """Whether this line calls an atomic as a statement of its own."""
-    before = linecache.getline(frame.file, frame.line - 1).rstrip()
-    is_call = _ATOMIC_STATEMENT.match(linecache.getline(frame.file, frame.line))
+    before = source_line(frame.file, frame.line - 1)
+    is_call = _ATOMIC_STATEMENT.match(source_line(frame.file, frame.line))
     return bool(is_call) and not before.endswith(("=", "(", ","))
 
 
@@ -92,7 +110,7 @@ def conditional_loops(stack: tuple[Frame, ...]) -> set[Loop]:
     return {
         loop
         for frame in stack
-        for loop in _loops_in(frame.file, "".join(linecache.getlines(frame.file)))
+        for loop in _loops_in(frame.file, "".join(source_lines(frame.file)))
         if any(first <= frame.line <= last for first, last in loop.spans)
     }
 

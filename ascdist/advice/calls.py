@@ -4,7 +4,6 @@ A call is given as the `Op` that it asks for.
 """
 
 import ast
-import linecache
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -19,6 +18,7 @@ from ascdist.hardware.kernel_types import KernelType
 from ascdist.hardware.pipes import Arch, Pipe, Role, pipes_of
 from ascdist.isa import sync
 from ascdist.record import Action, Op
+from ascdist.source import source_lines
 
 SYNC_AIVS = Op("sync_all", Action.DRAIN, Pipe.S, library="SyncAll")
 SYNC_ALL_CORES = Op("sync_all", Action.DRAIN, Pipe.S, mode=2, library="SyncAll")
@@ -228,13 +228,13 @@ def tensor_of(statement: Statement) -> dict[str, str]:
     """The `tensor` on which a statement makes a scalar access and, in C++, its `element` type, where they are plain."""
     if not (access := _SCALAR_ACCESS.search(statement.text)):
         return {}
-    text = "".join(linecache.getlines(statement.block.file))
+    text = "".join(source_lines(statement.block.file))
     types = set(re.findall(rf"GlobalTensor<([\w:]+)>[\w\s,&]*\b{re.escape(access[1])}\b", text))
     return {"tensor": access[1], "element": types.pop() if len(types) == 1 else f"decltype({access[1]}.GetValue(0))"}
 
 
 def dialect_of(function: Block) -> Dialect:
-    text = "".join(linecache.getlines(function.file))
+    text = "".join(source_lines(function.file))
     uses_c_api = any("asc_sync" in statement.text for statement in function.walk())
     if function.file.endswith(".py"):
         return _python_dialect(text, uses_c_api)

@@ -1,6 +1,5 @@
 """A change in its two forms: as edits of the source, and as what those edits do to the record."""
 
-import linecache
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from ascdist.advice.statements import Block, Gap, Shape, Statement
 from ascdist.analysis.trace import Numbers
 from ascdist.findings import Edit, Frame
 from ascdist.record import CoreRecord, Epoch, Op, Step
+from ascdist.source import source_line, source_lines
 
 _HAS_EFFECT = re.compile(r"^\s*#|\bwhile\b|:=|\b(?!range|len|if|for|constexpr|\w*(?:is_ai.|[gG]et_?[bBsS]\w+))\w+\s*\(")
 SIDE_EFFECT = re.compile(r"\+\+|--|:=|[-+^*/%|&]=")
@@ -97,7 +97,7 @@ def _depth(block: Block) -> int:
 
 
 def _indented(lines: list[str], like: Statement) -> str:
-    rows = linecache.getlines(like.block.file)[like.first - 1 :]
+    rows = source_lines(like.block.file)[like.first - 1 :]
     row = next(row for row in rows if not row.lstrip().startswith("#"))
     margin = row[: len(row) - len(row.lstrip())]
     return "\n".join(margin + (line.replace("    ", "\t") if "\t" in margin else line) for line in lines)
@@ -113,7 +113,7 @@ def _insertion(gap: Gap, lines: list[str]) -> Edit:
 def _replacement(statement: Statement, text: str | None) -> Iterator[Edit]:
     file, first = statement.block.file, statement.first
     if text is not None:
-        _, found, comment = linecache.getline(file, first).rstrip().partition(statement.text)
+        _, found, comment = source_line(file, first).partition(statement.text)
         ending = comment if found and not statement.arms else ""
         yield Edit("replace", file, first, _indented(text.splitlines(), statement) + ending)
     yield from (Edit("delete", file, line) for line in range(first + (text is not None), statement.last + 1))

@@ -20,6 +20,7 @@ from ascdist.analysis.trace import Numbers
 from ascdist.findings import Frame
 from ascdist.hardware.pipes import Role
 from ascdist.record import CoreRecord, Epoch, Launch, Op
+from ascdist.source import source_lines
 
 Path = tuple[Statement, ...]
 """The statements around a call, through all of its callers, outermost first."""
@@ -56,7 +57,7 @@ class Source:
 
 def _functions(file: str) -> list[Block]:
     linecache.checkcache(file)
-    return (python_functions if file.endswith(".py") else cpp_functions)(file, linecache.getlines(file))
+    return (python_functions if file.endswith(".py") else cpp_functions)(file, source_lines(file))
 
 
 def _covers(body: Block, line: int) -> bool:

@@ -1,6 +1,5 @@
 """What the user's `main` calls: `host` in include/ascdist/acl.h.j2. Each method is a thin client of the `Device`."""
 
-import linecache
 import os
 import re
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from ascdist.hardware.chips import Chip
 from ascdist.host.device import DEFAULT_STREAM, HOST, Device, StreamEvent
 from ascdist.isa.instruction import Array
 from ascdist.record import Transfer
+from ascdist.source import source_line
 
 SUCCESS, INVALID_PARAMETER = 0, 100000
 _ADDRESS_TAKEN = re.compile(r"acl\w+\s*\([^&;]*&\s*\(?\s*([\w.\[\]]+)")
@@ -224,7 +224,7 @@ class Host(KernelNotes):
     def _new_name(self, what: str) -> str:
         """The variable that the calling line fills, where it can be told."""
         frame = self.stack[0] if self.stack else Frame("", 0)
-        variable = _ADDRESS_TAKEN.search(linecache.getline(frame.file, frame.line))
+        variable = _ADDRESS_TAKEN.search(source_line(frame.file, frame.line))
         stem = variable[1] if variable else f"{what} of {os.path.basename(frame.file)}:{frame.line}"
         name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem}#{n}") not in self._names)
         self._names.add(name)

@@ -1,5 +1,6 @@
 """Builds one source file: a library for each kind of core that it needs, and an executable for the host."""
 
+import linecache
 import operator
 import os
 import re
@@ -54,6 +55,7 @@ def build(
     source: str, config: Config, main: str = "", kernel_type: KernelType | None = None, variant: Variant | None = None
 ) -> Build:
     """Raises `InputError`, or `MissingApi`. With `main`, that C++ follows the source and its `__wrap_main` runs."""
+    linecache.checkcache()  # The analysis reads the source too, and must not see it as an earlier run did.
     tools = _tools(config)
     definitions = _definitions(config) + (variant.prelude if variant else "")
     units = [_unit(source, definitions, main), *(_unit(other, definitions) for other in config.sources)]

@@ -9,11 +9,11 @@ _RUNTIME_NAME = re.compile(r"acl[a-z]*[A-Z]|ACL_")
 
 
 def is_vendors(name: str) -> bool:
-    return name in _names() or bool(_RUNTIME_NAME.match(name))
+    return name in vendor_names() or bool(_RUNTIME_NAME.match(name))
 
 
 @cache
-def _names() -> frozenset[str]:
+def vendor_names() -> frozenset[str]:
     return frozenset((_FOLDER / "vendor_names.txt").read_text().split())
 
 

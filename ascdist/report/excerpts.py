@@ -1,6 +1,5 @@
 """The source lines that a report shows: a site's statement, and a fix as a diff."""
 
-import linecache
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -8,6 +7,7 @@ from textwrap import indent
 from typing import Literal, NamedTuple
 
 from ascdist.findings import Edit
+from ascdist.source import source_line
 
 _LONGEST_STATEMENT = 6
 _LONGEST_CONTEXT = 3
@@ -23,11 +23,6 @@ class DiffLine(NamedTuple):
 
 GAP = DiffLine(" ", None, "...")
 """Stands for the lines between two changes."""
-
-
-def source_line(file: str, line: int) -> str:
-    """Empty if the file cannot be read."""
-    return linecache.getline(file, line).rstrip()
 
 
 def without_comment(file: str, text: str) -> str:

@@ -1,7 +1,6 @@
 """The timeline as the page's script reads it: small tables, and one compressed block of integer columns."""
 
 import base64
-import linecache
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,6 +15,7 @@ from ascdist.hardware.dispatch import physical_name
 from ascdist.hardware.flags import COUNTER_LIMIT
 from ascdist.record import Step
 from ascdist.report import lanes, wording
+from ascdist.source import source_lines
 from ascdist.timeline import NEVER, CoreTimes, Timeline
 
 Json = dict[str, Any]
@@ -70,7 +70,7 @@ def page_data(report: Report, timeline: Timeline) -> Json:
 
 
 def _source(file: str) -> Json:
-    lines = [wording.harmless(line.rstrip()) for line in linecache.getlines(file)]
+    lines = [wording.harmless(line.rstrip()) for line in source_lines(file)]
     return {"path": wording.harmless(wording.short_path(file)), "lines": lines}
 
 

@@ -12,8 +12,9 @@ import msgspec
 
 from ascdist.findings import Edit, Finding, Frame, Kind, Reason, Report, Site, Verdict
 from ascdist.report import wording
-from ascdist.report.excerpts import new_text, source_line
+from ascdist.report.excerpts import new_text
 from ascdist.report.explain import explain, explanations
+from ascdist.source import source_line
 
 Json = dict[str, Any]
 

@@ -12,7 +12,8 @@ from typing import Any, TextIO
 from ascdist.findings import Finding, Frame, Report, Severity, Site, Verdict
 from ascdist.phrases import counted
 from ascdist.report import wording
-from ascdist.report.excerpts import GAP, diffs, source_line, statement, without_comment
+from ascdist.report.excerpts import GAP, diffs, statement, without_comment
+from ascdist.source import source_line
 
 ReplayCommand = Callable[[int], str | None]
 """From a finding's index to the command that replays it, if there is one."""
