@@ -35,8 +35,13 @@ class PythonCall:
         CUBE_ONLY.set(bool(self.options.get("matmul_cube_only")))
         function, positional, values, constants = pickle.loads(self.packed)
         arguments = {name: run_time(value) for name, value in values.items()} | constants | self.addresses
-        with suppress(KernelReturns):
-            function(*map(arguments.pop, positional), **arguments)
+        try:
+            with suppress(KernelReturns):
+                function(*map(arguments.pop, positional), **arguments)
+        except ImportError as error:
+            raise Unsupported(
+                f"cannot import inside a kernel ({error}); import `asc` and your own files at the top of the file"
+            ).with_traceback(error.__traceback__) from None
         end_kernel(core)
 
 

@@ -24,6 +24,7 @@ from ascdist.host.user_code import compile_file, run_as_module, stack_of, users_
 from ascdist.isa.instruction import Array
 
 _USAGE_ERROR = 2
+_NO_LAUNCH = "A script launches its own kernels. Run a kernel-only file from a config, with `kernel: FILE:NAME`."
 
 
 class ScriptProgram:
@@ -42,6 +43,8 @@ class ScriptProgram:
             sys.argv = self._argv[:]
             try:
                 run_as_module(self._code, "__main__")
+                if not device.ledger.stats.launches:
+                    device.ledger.note(_NO_LAUNCH)
             except InputError as error:
                 where = next((f"{frame.file}:{frame.line}: " for frame in stack_of(error)), "")
                 raise InputError(f"{where}{error}") from None

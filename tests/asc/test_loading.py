@@ -72,3 +72,16 @@ def test_a_kernels_exception_has_its_line(tmp_path):
     result = run(tmp_path, "def store(y):\n    return 1 // 0\n")
     assert_fails(result, "kernel-error", "ZeroDivisionError")
     assert result.errors[0].sites[0].line == 2
+
+
+@pytest.mark.parametrize("statement", ["import asc", "from helper import VALUE"])
+def test_an_import_inside_a_kernel_is_told_where_to_go(tmp_path, statement):
+    result = run(tmp_path, f"def store(y):\n    {statement}\n")
+    assert result.verdict == "incomplete"
+    assert "at the top of the file" in result.unproved[0].reason
+    assert result.unproved[0].line == 2
+
+
+def test_a_kernel_only_file_run_as_a_script_is_told_about_configs(tmp_path):
+    (file := tmp_path / "kernel.py").write_text("def store(y): pass\n")
+    assert "`kernel: FILE:NAME`" in str(ascdist.run(file, engine="inline"))
