@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import accumulate
 
 from ascdist.advice.statements import Block, Shape, Statement
-from ascdist.source import without_c_noise
+from ascdist.outline import without_c_noise
 
 _TOKEN = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:.*\\\n)*.*|\w+|\S", re.MULTILINE)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
