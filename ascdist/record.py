@@ -23,6 +23,8 @@ MATMUL_CHANNELS = MUTEX_IDS + 2
 """The first of the channels on which Matmul orders its own steps."""
 AUTO_SYNC_ID = 8
 """The event ID of inserted sync, kept apart from every ID that a kernel can name."""
+AUTO_SYNC = "auto-sync"
+"""The `library` of the sync that the compiler inserts (H43)."""
 
 SLOT_BITS = 28
 """Each GM allocation starts its own slot of this many address bits, so an overrun never lands in a neighbour."""
@@ -56,7 +58,8 @@ class Action(IntEnum):
     """A set or wait that does nothing: compiled away (H24) or lost to an injected fault."""
 
 
-FLAG_ACTIONS = (Action.SET, Action.WAIT, Action.ARRIVE, Action.CROSS_WAIT)
+CROSS_CORE = (Action.ARRIVE, Action.CROSS_WAIT)
+FLAG_ACTIONS = (Action.SET, Action.WAIT, *CROSS_CORE)
 WAIT_ACTIONS = (Action.WAIT, Action.CROSS_WAIT, Action.ACQUIRE, Action.SLOT_WAIT)
 
 

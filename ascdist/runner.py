@@ -1,10 +1,9 @@
 """One run: a config in, a result out."""
 
-import os
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from contextlib import closing, nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ascdist.config.schema import Config, KernelLaunch
 from ascdist.engines import Engine
@@ -13,10 +12,11 @@ from ascdist.host.ledger import Ledger
 from ascdist.host.program import ConfiguredKernel, HostProgram
 from ascdist.result import Result
 
-Target = str | os.PathLike[str] | Mapping[str, Any]
+if TYPE_CHECKING:
+    from ascdist.config.document import Target
 
 
-def run(target: Target, **overrides: Any) -> Result:
+def run(target: "Target", **overrides: Any) -> Result:
     """Runs a config (a path or a mapping), a pyasc script or an Ascend C program. Keywords override its keys."""
     from ascdist.config.loading import load_config
 

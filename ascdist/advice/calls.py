@@ -17,14 +17,13 @@ from ascdist.errors import KernelFault
 from ascdist.hardware.kernel_types import KernelType
 from ascdist.hardware.pipes import Arch, Pipe, Role, pipes_of
 from ascdist.isa import sync
-from ascdist.record import Action, Op
+from ascdist.record import CROSS_CORE, Action, Op
 from ascdist.source import source_lines
 
 SYNC_AIVS = Op("sync_all", Action.DRAIN, Pipe.S, library="SyncAll")
 SYNC_ALL_CORES = Op("sync_all", Action.DRAIN, Pipe.S, mode=2, library="SyncAll")
 CLEAN = sync.clean_cache(one_line=False).op
 EVENTS = (Action.SET, Action.WAIT)
-CROSS_CORE = (Action.ARRIVE, Action.CROSS_WAIT)
 BARRIERS = (Action.BARRIER, Action.DRAIN)
 
 _SCOPES = {0: "inter", 1: "subblock", 2: "block", 4: "intra"}

@@ -24,7 +24,7 @@ from ascdist.analysis.wiring import Sender
 from ascdist.findings import Finding, Kind, Severity, Site
 from ascdist.hardware.pipes import Pipe
 from ascdist.isa import sync
-from ascdist.record import Action, Op
+from ascdist.record import CROSS_CORE, Action, Op
 
 EFFORT = 30_000_000
 """The most instructions that one review analyses."""
@@ -62,7 +62,7 @@ class Review:
         for statement in dict.fromkeys(path[-1] for path, (op, _) in self._uses.items() if op.action is Action.DRAIN):
             self._narrow(statement)
         self._remove((Action.BARRIER,))
-        self._remove(calls.CROSS_CORE)
+        self._remove(CROSS_CORE)
         self._remove(calls.EVENTS)
 
     def _take_stock(self, start: Trial) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import product
 from typing import NamedTuple, TypeVar
 
-from ascdist.advice.calls import CROSS_CORE, EVENTS, Unfit, event_of, named
+from ascdist.advice.calls import EVENTS, Unfit, event_of, named
 from ascdist.advice.changes import Change
 from ascdist.advice.editor import Editor
 from ascdist.advice.program import Path, Run
@@ -16,7 +16,7 @@ from ascdist.hardware.flags import AIV1_OFFSET, bank_of, route_of
 from ascdist.hardware.pipes import Arch, Pipe, Role
 from ascdist.isa import sync
 from ascdist.phrases import counted
-from ascdist.record import Op
+from ascdist.record import AUTO_SYNC, CROSS_CORE, Op
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ def free_event(ops: Iterable[Op], source: Pipe, destination: Pipe) -> tuple[Op, 
     """A set and a wait whose ID none of `ops` uses. A `TPipe` hands out IDs from the lowest, so keep clear of those."""
     uses = [op for op in ops if op.action in EVENTS]
     used = {op.flag for op in uses if event_of(op) == (source, destination)}
-    is_pooled = any(op.library not in ("", "auto-sync") for op in uses)
+    is_pooled = any(op.library not in ("", AUTO_SYNC) for op in uses)
     flag = _first_free(_KERNELS_EVENT_IDS[:: -1 if is_pooled else 1], used)
     return sync.set_event(source, destination, flag).op, sync.wait_event(source, destination, flag).op
 

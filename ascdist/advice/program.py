@@ -19,7 +19,7 @@ from ascdist.advice.statements import Block, Gap, Shape, Statement
 from ascdist.analysis.trace import Numbers
 from ascdist.findings import Frame
 from ascdist.hardware.pipes import Role
-from ascdist.record import CoreRecord, Epoch, Launch, Op
+from ascdist.record import AUTO_SYNC, CoreRecord, Epoch, Launch, Op
 from ascdist.source import source_lines
 
 Path = tuple[Statement, ...]
@@ -249,6 +249,6 @@ def _is_one_pass(run: Run, first: int, second: int, depths: list[int], has_two_s
         if earlier.can_repeat:
             return True
     ops = run.record.steps[first].op, run.record.steps[second].op
-    if ops[0].library == "auto-sync" or ops[1].library == "auto-sync":
-        return ops[0].library == "auto-sync"
+    if ops[0].library == AUTO_SYNC or ops[1].library == AUTO_SYNC:
+        return ops[0].library == AUTO_SYNC
     return first < second and (ops[0].name != ops[1].name or bool(ops[0].library))

@@ -11,9 +11,7 @@ from ascdist.analysis.wiring import Counter, Sender, Wiring
 from ascdist.findings import Finding, Kind, Severity
 from ascdist.hardware.flags import Route, bank_of
 from ascdist.phrases import counted, fold_cores
-from ascdist.record import Action
-
-_CROSS_CORE = (Action.ARRIVE, Action.CROSS_WAIT)
+from ascdist.record import CROSS_CORE
 
 
 class _Merged:
@@ -130,13 +128,13 @@ def _check_counter(wiring: Wiring, counter: Counter, routes: list[tuple[Route, i
 
 def library_conflicts(trace: Trace) -> Iterator[Finding]:
     """An ID that a library call uses, and other code of the same launch too (R1)."""
-    if not any(step.op.library and step.op.action in _CROSS_CORE for step in trace.steps):
+    if not any(step.op.library and step.op.action in CROSS_CORE for step in trace.steps):
         return
     for cores in trace.cores_of.values():
         users: defaultdict[tuple[int, int], dict[str, tuple[Core, int]]] = defaultdict(dict)
         for core in cores:
             for code, step in enumerate(core.record.steps):
-                if step.op.action in _CROSS_CORE:
+                if step.op.action in CROSS_CORE:
                     users[bank_of(step.op.mode), step.op.flag].setdefault(step.op.library, (core, code))
         for (_, flag), by_library in users.items():
             if len(by_library) > 1:

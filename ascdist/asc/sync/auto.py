@@ -8,9 +8,8 @@ from ascdist.hardware.memory import ALIGNMENTS, SIZES, Space
 from ascdist.hardware.pipes import Pipe
 from ascdist.isa import sync
 from ascdist.machine.core import Core
-from ascdist.record import AUTO_SYNC_ID, Action, Use
+from ascdist.record import AUTO_SYNC, AUTO_SYNC_ID, Action, Use
 
-_LIBRARY = "auto-sync"
 _BLOCK = ALIGNMENTS[Space.UB]
 
 
@@ -40,8 +39,8 @@ class AutoSync:
         for pipe, stretches in self._pending.items():
             for touched in stretches:
                 if touched.written & bits or (writes and touched.read & bits):
-                    self._core.issue(sync.set_event(pipe, Pipe.S, AUTO_SYNC_ID, _LIBRARY))
-                    self._core.issue(sync.wait_event(pipe, Pipe.S, AUTO_SYNC_ID, _LIBRARY))
+                    self._core.issue(sync.set_event(pipe, Pipe.S, AUTO_SYNC_ID, AUTO_SYNC))
+                    self._core.issue(sync.wait_event(pipe, Pipe.S, AUTO_SYNC_ID, AUTO_SYNC))
                     stretches[:] = [_Touched()]
                     break
 
