@@ -67,18 +67,14 @@ def prepare(config: Config) -> HostProgram:
     return CppProgram(config)
 
 
-def _is_cpp(launch: KernelLaunch) -> bool:
-    return isinstance(launch.kernel, str) and ".py:" not in launch.kernel
-
-
 def _has_cpp(config: Config) -> bool:
     if config.program is not None:
         return not config.program.endswith(".py")
-    return any(_is_cpp(launch) for launches in config.streams.values() for launch in launches)
+    return any(launch.is_cpp for launches in config.streams.values() for launch in launches)
 
 
 def _configured_kernel(config: Config, launch: KernelLaunch) -> ConfiguredKernel:
-    if _is_cpp(launch):
+    if launch.is_cpp:
         from ascdist.ascendc.configured import CppKernel
         from ascdist.ascendc.operators.kernel import OperatorKernel, is_operator
 

@@ -43,6 +43,10 @@ class KernelLaunch(Section, frozen=True, kw_only=True):
     op_host: tuple[str, ...] = ()
     """Files or folders that define the operator and its tiling structs, besides the `op_host` next to the kernel."""
 
+    @property
+    def is_cpp(self) -> bool:
+        return isinstance(self.kernel, str) and ".py:" not in self.kernel
+
 
 class DeclaredCall(Section, frozen=True, kw_only=True):
     pipe: str

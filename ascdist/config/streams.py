@@ -41,7 +41,7 @@ def read_streams(section: Entry, tensors: dict[str, Tensor]) -> dict[str, list[K
 
 def _launch(entry: Entry, readers: dict[str, Reader]) -> KernelLaunch:
     launch = entry.section(KernelLaunch, readers, required=("kernel",))
-    if not isinstance(launch.kernel, str) or ".py:" in launch.kernel:
+    if not launch.is_cpp:
         for key, given in entry.keyed(readers).items():
             if key in OPERATOR_READERS and given.value != []:
                 raise given.wrong("this is for an Ascend C kernel; a Python kernel takes its values under `args`")

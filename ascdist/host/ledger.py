@@ -11,7 +11,7 @@ import msgspec
 from ascdist.advice.subject import Subject, is_fixable
 from ascdist.analysis.analyser import Analyser
 from ascdist.config.schema import Allowance, Config
-from ascdist.findings import Finding, Kind, Reason, Report, Severity, Stats, Verdict
+from ascdist.findings import Finding, Frame, Kind, Reason, Report, Severity, Site, Stats, Verdict
 from ascdist.isa.instruction import Array
 from ascdist.machine.messages import Arrival, Outcome
 from ascdist.matching import selects_place
@@ -163,5 +163,5 @@ def _place(finding: Finding) -> tuple[str, int]:
 
 
 def _allows(allowance: Allowance, finding: Finding) -> bool:
-    places = (place for site in finding.sites for place in (site, *site.stack))
+    places: list[Frame | Site] = [*finding.sites, *(frame for site in finding.sites for frame in site.stack)]
     return allowance.kind is finding.kind and selects_place(allowance.file, allowance.line, places)
