@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ascdist.advice.applying import applied
 from ascdist.advice.calls import Unfit
-from ascdist.advice.changes import Change, applied
+from ascdist.advice.changes import Change
 from ascdist.advice.program import Path, Program, Run
 from ascdist.advice.subject import Budget, Subject
 from ascdist.analysis.analyser import Analysis

@@ -1,7 +1,7 @@
 """A line added to the record must land exactly where the same line added to the source does."""
 
+from ascdist.advice.applying import applied
 from ascdist.advice.calls import Unfit
-from ascdist.advice.changes import applied
 from ascdist.advice.editor import Editor
 from ascdist.advice.program import Program, Source
 from ascdist.advice.statements import Gap
