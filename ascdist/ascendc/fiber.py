@@ -56,7 +56,8 @@ class CppCall:
                 run(block, core, mailbox)
         except Unsupported:
             # The watchdog strikes as soon as Python runs again, before the message has been read.
-            core.site = CallSite(library.stack(message))
+            # A tick that lands in a hook's prologue has no frames; the one before it then stands in.
+            core.site = CallSite(library.stack(message) or core.site.stack)
             raise
         finally:
             runtime.ascdist_destroy(handle)
