@@ -31,6 +31,8 @@ from ascdist.stress.tally import Run, Tally, tally_of_refusal
 
 _JOB_MICROSECONDS = 200_000
 """Long enough to hide the cost of sending a job, short enough to share the work evenly."""
+_MICROSECONDS_BETWEEN_JOBS = 20_000
+"""With many workers jobs grow longer, so that this process and Dask's scheduler can keep up."""
 _JOBS_A_WORKER = 2
 _TICK_SECONDS = 0.1
 _SECONDS_TO_RETURN = 1.0
@@ -194,7 +196,8 @@ class Campaign:
                 continue
             self.tally.absorb(tally)
             if spent := tally.totals["microseconds"]:
-                self._seeds_a_job[job.point] = max(_JOB_MICROSECONDS * tally.runs // spent, 1)
+                length = max(_JOB_MICROSECONDS, _MICROSECONDS_BETWEEN_JOBS * self._workers)
+                self._seeds_a_job[job.point] = max(length * tally.runs // spent, 1)
 
     def _fault_of_the_copy(self, point: int, tally: Tally) -> str:
         """A program that fails in a worker's copy of the files may only miss one, so it is tried where it lives."""

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 PATIENCE_SECONDS = 60.0
 """How long a cluster may go without a worker, or without an answer."""
 _ASK_EVERY_SECONDS = 1.0
+_BYTES_IN_EACH_JOB = 1 << 17
+"""More is sent once. Jobs then start where it lies, and reach other workers only as these steal them."""
 
 
 class DaskPool(Executor):
@@ -23,9 +25,11 @@ class DaskPool(Executor):
         self.threads = max(sum(client.nthreads().values()), 1)
         """Of all workers, as last counted: workers may come and go."""
         self._client, self._executor, self._release = client, client.get_executor(pure=False), release()
-        # The result of a task, unlike scattered data, can be made again if the workers that hold it are lost.
-        with allowing_large_tasks():
-            self._cargo = client.submit(on_same_release, self._release, _same, cargo, pure=False)
+        self._cargo: Any = cargo
+        if sum(map(len, cargo.files.values())) > _BYTES_IN_EACH_JOB:
+            # The result of a task, unlike scattered data, can be made again if the workers that hold it are lost.
+            with allowing_large_tasks():
+                self._cargo = client.submit(on_same_release, self._release, _same, cargo, pure=False)
         self._served_at, self._closed = time.monotonic(), threading.Event()
         threading.Thread(target=self._count_threads, daemon=True).start()
 
@@ -58,7 +62,7 @@ class DaskPool(Executor):
 
     def close(self) -> None:
         self._closed.set()
-        self._cargo.release()
+        self._cargo = None
 
     def _count_threads(self) -> None:
         """In a thread, since a scheduler behind a partition does not answer at all."""

@@ -102,7 +102,7 @@ def test_a_client_and_functions_from_python(dask):
 
 
 def test_each_worker_runs_a_script_in_its_own_folder(dask, folder, project):
-    project({"main.py": SCRIPT, "extra/value1": "2", "out/old": ""})
+    project({"main.py": SCRIPT, "extra/value1": "2", "extra/large": bytes(1 << 20), "out/old": ""})
     for where in ({"dask": dask.client}, {"workers": 2}):
         result = ascdist.run_stress("main.py", chip="a2", engine="inline", runs=8, files=["extra"], **where)
         assert result.verdict == "proved", str(result)
@@ -135,7 +135,7 @@ def test_a_lost_worker_costs_no_run_and_counts_none_twice(dask):
     campaign = Campaign(document.overridden({"dask": dask.client}), Plan(runs=150))
 
     def kill_a_busy_worker():
-        if "b" in dask.processes and campaign.tally.runs and all(dask.client.processing().values()):
+        if "b" in dask.processes and all(dask.client.processing().values()):
             dask.kill("b")
 
     spread = campaign.run(on_tick=kill_a_busy_worker)
