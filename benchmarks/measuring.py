@@ -1,7 +1,6 @@
 """Ways to time a run. Each checks the verdict, so that a fast wrong answer cannot count."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -15,6 +14,13 @@ from ascdist.runner import execute, prepare, start_engine
 
 ASCDIST = Path(sys.executable).with_name("ascdist")
 _engines = {}
+# A child's peak starts at its parent's size, so commands are started from a small process.
+_TIMER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, status)
+"""
 
 
 def warm(config, engine="processes", verdict="proved"):
@@ -43,14 +49,11 @@ def config_file(config):
 
 
 def command(*arguments, status=0, folder=None):
-    """Seconds and peak resident megabytes of the whole command's own process."""
-    start = time.perf_counter()
-    with subprocess.Popen([ASCDIST, *map(str, arguments)], cwd=folder, stdout=subprocess.DEVNULL) as process:
-        _, ended, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(ended)
-    assert process.returncode == status, arguments
-    return seconds, usage.ru_maxrss / 1024
+    """Seconds of the whole command, and the peak resident megabytes of its largest process."""
+    line = [sys.executable, "-S", "-c", _TIMER, ASCDIST, *map(str, arguments)]
+    seconds, kilobytes, ended = subprocess.run(line, cwd=folder, stdout=subprocess.PIPE, check=True).stdout.split()
+    assert int(ended) == status, arguments
+    return float(seconds), int(kilobytes) / 1024
 
 
 def launch(config, *options, status=0):

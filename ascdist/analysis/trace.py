@@ -76,7 +76,7 @@ class Trace:
         """Indexes the cores' step tables, laid end to end."""
         self.code: NDArray[np.int32] = np.array(local_steps, np.int32)[self.local_code]
         self.operands = self._joined("packed_operands", np.int64)
-        self.operand_at = starts_of(self.per_instruction([step.op.operands for step in self.steps]))
+        self.operand_at = starts_of(self.per_instruction([step.op.operands for step in self.steps])).astype(np.int32)
 
     def step(self, number: int) -> Step:
         return self.steps[self.code.item(number)]

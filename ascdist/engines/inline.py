@@ -63,13 +63,11 @@ class InlineEngine:
             for physical, worker in turn.items():
                 if status := worker.step():
                     scheduler.receive(status)
-                if (core := worker.core) is None:
-                    continue
                 if worker.is_dead and (outcome := scheduler.lose(physical, "was killed")):
                     return outcome
-                if core.can_issue:
+                if worker.can_move:
                     runnable[physical] = worker
                     if time.thread_time() > deadline:
                         return scheduler.time_out()
-                elif core.pauses.timed:
-                    heapq.heappush(alarms, (core.pauses.timed[0][0], physical))
+                elif worker.wake_at is not None:
+                    heapq.heappush(alarms, (worker.wake_at, physical))

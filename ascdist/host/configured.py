@@ -75,6 +75,7 @@ class ConfiguredProgram:
         values = np.empty(self._config.tensors[name].shape, tensor.dtype)
         if finished and values.size:
             device.download(tensor.address, _bytes_of(values))
+            device.free(tensor.address)
         else:
             _bytes_of(values)[:] = device.view(tensor.address, values.nbytes)
         return values

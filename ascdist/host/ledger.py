@@ -1,5 +1,6 @@
 """Gathers what each part of a run found, and gives the verdict."""
 
+import gc
 import sys
 from collections.abc import Iterable
 from copy import deepcopy
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _KEPT_INSTRUCTIONS = 2_000_000
 _KEPT_EPOCHS = 200
+_LARGE_EPOCH = 200_000
 _CUT_SHORT = "The run was cut short, so more faults may lie beyond."
 
 
@@ -95,6 +97,8 @@ class Ledger:
     def analyse(self, epoch: Epoch, memory: Array) -> None:
         before = deepcopy(self._analyser) if epoch.cores and (self._check_fixes or self._keep_record) else None
         analysis = self._analyser.analyse(epoch, memory)
+        if sum(len(core.program) for core in epoch.cores) > _LARGE_EPOCH:
+            gc.collect()  # Its large arrays hang on a few cycles, too few to set the collector off.
         for finding in analysis.findings:
             self.add(finding)
         errors = [f for f in analysis.findings if is_fixable(f) and self._findings[f.identity] is f]

@@ -167,22 +167,25 @@ class Core:
         if self.printed > self.limits.output:
             raise Unsupported(f"printed more than {self.limits.output:,} characters (limits.output)")
 
-    def run(self) -> None:
-        """Moves as far as possible, or for one slice."""
+    def run(self) -> bool:
+        """Moves as far as possible, or for one slice, and says whether it could go on at once."""
         try:
-            self.pauses.run_due()
+            if self.pauses.timed:
+                self.pauses.run_due()
             self.pipes.advance()
         except PipeFailure as failure:
             self._fail_pipe(failure)
-        if self.can_issue:
-            self._scalar.parent = getcurrent()
-            self._scalar.switch()
+        waiting = self.pipes.scalar.queue
+        if waiting or not self._can_issue():
+            return False
+        self._scalar.parent = getcurrent()
+        self._scalar.switch()
+        return not waiting and self._can_issue()
 
-    @property
-    def can_issue(self) -> bool:
+    def _can_issue(self) -> bool:
         if self._throttled and self.pipes.backlog < self._run_ahead // 2:
             self._throttled = False
-        waiting = self.pipes.scalar.queue or self._parked_at is not None or self._throttled or self._circling
+        waiting = self._parked_at is not None or self._throttled or self._circling
         return not (waiting or self._stopped or self._scalar.dead)
 
     @property

@@ -169,15 +169,17 @@ class Scheduler:
         """Pollers look again; else the lowest hold lets go; else pollers spend their budget; else it is over."""
         statuses = [core.status for core in self._running.values() if core.status]
         pollers = [status.physical for status in statuses if status.polling]
-        ranks = [status.rank for status in statuses] + [None if self._stopping else self.pauses.lowest_rank]
-        lowest = min((rank for rank in ranks if rank is not None), default=None)
+        ranks = [status.rank for status in statuses if status.rank is not None]
+        own = None if self._stopping else self.pauses.lowest_rank
+        lowest = min(ranks if own is None else [*ranks, own], default=None)
         if pollers and self._memory_changed:
             self._memory_changed = False
             self._send(pollers, Retry(1))
         elif lowest is not None:
             self._send([status.physical for status in statuses if status.rank == lowest], LetGo(lowest))
-            self.pauses.let_go(lowest)
-            self._may_place = True
+            if lowest == own:
+                self.pauses.let_go(lowest)
+                self._may_place = True
         elif pollers and not self._budget_spent and self._dispatcher.open:
             self._budget_spent = True
             self._send(pollers, Retry(max(LEAST_POLL_BUDGET, POLL_BUDGET // len(pollers))))

@@ -27,6 +27,9 @@ class Worker:
         self.physical = physical
         self.core: Core | None = None
         self._surroundings = surroundings
+        self.can_move = False
+        self.wake_at: float | None = None
+        """After a step: when the next is due, if no order comes first."""
         self.is_dead = False
         """An injected fault has killed it, and the scheduler knows why. The engine does the rest."""
         self._received = 0
@@ -36,50 +39,44 @@ class Worker:
     def receive(self, order: AnyOrder) -> None:
         self._received += 1
         core = self.core
-        if isinstance(order, Start):
+        if type(order) is Start:
             self._start(order)
         elif core is None:
             return
-        elif isinstance(order, Increment):
+        elif type(order) is Increment:
             if order.launch == core.launch.number:
                 core.pipes.increment(order.bank, order.flag)
-        elif isinstance(order, LetGo):
+        elif type(order) is LetGo:
             core.let_go(order.rank)
-        elif isinstance(order, Retry):
+        elif type(order) is Retry:
             self._retried = core.pipes.polled_slot, core.repeats + order.polls
             core.retry(order.polls)
-        else:
+        elif type(order) is Stop:
             self._stop = order
-
-    @property
-    def can_move(self) -> bool:
-        return self.core is not None and self.core.can_issue
-
-    @property
-    def wake_at(self) -> float | None:
-        return self.core.pauses.wake_at if self.core else None
 
     def step(self) -> Status | None:
         """Moves the core, and returns what the scheduler must be told."""
         core = self.core
         if core is None:
             return None
-        if not self._stop:
-            core.run()
-        status = Status(self.physical, core.launch.number, core.pipes.arrives[:], faulted=core.faulted)
-        core.pipes.arrives.clear()
+        self.can_move = not self._stop and core.run()
+        pipes, timed = core.pipes, core.pauses.timed
+        self.wake_at = timed[0][0] if timed else None
+        status = Status(self.physical, core.launch.number, pipes.arrives[:], faulted=core.faulted)
+        pipes.arrives.clear()
         if core.killed:
             self.is_dead, status.killed_by = self._stop is not None, core.matched
-        elif self._stop or core.is_over:
-            status.record, self.core = core.finish(hung=bool(self._stop and self._stop.hung)), None
-        elif core.can_issue or core.pauses.timed:
+        elif self._stop or (not self.can_move and core.is_over):
+            status.record = core.finish(hung=bool(self._stop and self._stop.hung))
+            self.core = self.wake_at = None
+        elif self.can_move or timed:
             return status if status.arrives else None
         else:
             status.received, status.rank = self._received, core.held_rank
             status.polling = core.polling_at is not None
             if self._retried is not None:
                 slot, repeats = self._retried
-                status.fruitless = core.repeats == repeats if slot is None else core.pipes.polled_slot == slot
+                status.fruitless = core.repeats == repeats if slot is None else pipes.polled_slot == slot
                 self._retried = None
         return status
 
