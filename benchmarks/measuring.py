@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from ascdist.analysis.analyser import forget_recent
 from ascdist.config.loading import load_config
 from ascdist.runner import execute, prepare, start_engine
 
@@ -25,6 +26,7 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 def warm(config, engine="processes", verdict="proved"):
     """Seconds to load, run and analyse, on an engine that has already started."""
+    forget_recent()  # Or a small run would be timed without its analysis.
     start = time.perf_counter()
     loaded = load_config(config, {"engine": engine})
     if engine not in _engines:

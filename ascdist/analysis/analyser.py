@@ -47,6 +47,10 @@ class Analysis:
 _recent: dict[bytes, tuple[bytes, History]] = {}
 
 
+def forget_recent() -> None:
+    _recent.clear()
+
+
 class Analyser:
     def __init__(self) -> None:
         self._history = History()
@@ -66,7 +70,7 @@ class Analyser:
         analysis, used_timing = self._analyse(Trace(epoch, host), gm)
         if key and not used_timing:
             if len(_recent) >= _RECENT_KEPT:
-                _recent.clear()
+                forget_recent()
             _recent[key] = msgspec.msgpack.encode(analysis), self._history.copy()
         return analysis
 
