@@ -164,8 +164,8 @@ class Host(KernelNotes):
 
     def stayed_silent(self, counter: int) -> NoReturn:
         self._interrupted_at(counter)
-        seconds = self._device.config.limits.silent_seconds
-        raise Unsupported(f"ran for {seconds:g} s without calling the runtime (limits.silent_seconds)")
+        seconds = self._device.config.limits.host_seconds
+        raise Unsupported(f"ran for {seconds:g} s without calling the runtime (limits.host_seconds)")
 
     def _interrupted_at(self, counter: int) -> None:
         """The innermost frame is not a return address, so it lies one byte later than the others would."""

@@ -92,7 +92,7 @@ class CppKernel:
 
 def interview(built: Build, words: list[str], config: Config, make_notes: Callable[[HostProcess], Notes]) -> Notes:
     """Runs the executable with these arguments, and lets it describe something to the notes."""
-    with closing(HostProcess(built.executable, ["ascdist", *words], config.limits.silent_seconds)) as process:
+    with closing(HostProcess(built.executable, ["ascdist", *words], config.limits.host_seconds)) as process:
         notes = make_notes(process)
         while (message := process.next_message(config.limits.seconds)) is not None:
             try:

@@ -32,9 +32,7 @@ class CppProgram:
         for reason in self._missing:
             device.ledger.incomplete(reason)
         if self._build is not None:
-            with closing(
-                HostProcess(self._build.executable, self._argv, device.config.limits.silent_seconds)
-            ) as process:
+            with closing(HostProcess(self._build.executable, self._argv, device.config.limits.host_seconds)) as process:
                 host = Host(self._build, process, device)
                 with suppress(RunEnded):
                     _run_main(host, process, device)

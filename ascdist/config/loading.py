@@ -129,6 +129,7 @@ _LIMIT_READERS: dict[str, Reader] = {
     "instructions": lambda entry: entry.integer(1),
     "seconds": lambda entry: entry.number(0.001, bounds.SECONDS),
     "silent_seconds": lambda entry: entry.number(0.001, bounds.SECONDS),
+    "host_seconds": lambda entry: entry.number(0.001, bounds.SECONDS),
     "output": Entry.integer,
 }
 _READERS: dict[str, Reader] = {

@@ -89,6 +89,8 @@ class Limits(Section, frozen=True, kw_only=True):
     """For the launches between two synchronise calls."""
     silent_seconds: float = 20.0
     """Processor time that a Python kernel may use without issuing an instruction."""
+    host_seconds: float = 100.0
+    """Processor time that a C++ `main` may use without calling the runtime, as when it computes a reference."""
     output: int = 1_000_000
     """Characters that one core may print in one block."""
 

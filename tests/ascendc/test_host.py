@@ -73,5 +73,5 @@ def test_a_kernel_cannot_use_the_hosts_memory(run_program, line_of):
 
 @pytest.mark.parametrize("case", ["spin", "early-wait"])
 def test_a_host_that_cannot_be_followed_is_incomplete(run_program, line_of, case):
-    result = run_program("host.asc", case, limits={"silent_seconds": 0.1})
+    result = run_program("host.asc", case, limits={"host_seconds": 0.1})
     assert (result.verdict, result.unproved[0].line) == ("incomplete", line_of("host.asc", case))
