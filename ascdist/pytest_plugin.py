@@ -6,7 +6,7 @@ Every pytest run in the environment loads this module, so it imports the rest of
 import sys
 import threading
 import traceback
-from collections.abc import Generator, Hashable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,6 @@ import pytest
 
 if TYPE_CHECKING:
     from ascdist.config.document import Target
-    from ascdist.engines import Engine
     from ascdist.result import Result
 
 _DEFAULT_RUNS = 20
@@ -25,28 +24,27 @@ class WarmCluster:
     """Processes that start on first use and serve every later run. Threads take turns on them."""
 
     def __init__(self) -> None:
+        from ascdist.runner import WarmEngines
+
         self.last: Result | None = None
         """The current test's latest result."""
-        self._engines: dict[Hashable, Engine] = {}
+        self._engines = WarmEngines()
         self._turn = threading.Lock()
 
     def run(self, target: "Target", **overrides: Any) -> "Result":
         """As `ascdist.run`."""
         __tracebackhide__ = True
         from ascdist.config.loading import load_config
-        from ascdist.runner import engine_key, execute, prepare, start_engine
+        from ascdist.runner import execute, prepare
 
         config = load_config(target, overrides)
         program = prepare(config)
         with self._turn:
-            if (key := engine_key(config)) not in self._engines:
-                self._engines[key] = start_engine(config)
-            self.last = result = execute(config, self._engines[key], program=program)
+            self.last = result = execute(config, self._engines.engine_for(config), program=program)
         return result
 
     def close(self) -> None:
-        while self._engines:
-            self._engines.popitem()[1].close()
+        self._engines.close()
 
 
 @pytest.fixture(scope="session")

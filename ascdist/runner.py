@@ -84,9 +84,22 @@ def _configured_kernel(config: Config, launch: KernelLaunch) -> ConfiguredKernel
     return PythonKernel(config, launch)
 
 
-def engine_key(config: Config) -> Hashable:
-    """Configs with equal keys can share a warm engine."""
-    return (config.dask, config.hosts) if config.hosts else config.engine
+class WarmEngines:
+    """Engines that start on first use, and serve every later config that can share them."""
+
+    def __init__(self, fork: bool = False) -> None:
+        self._fork = fork
+        self._engines: dict[Hashable, Engine] = {}
+
+    def engine_for(self, config: Config) -> Engine:
+        key = (config.dask, config.hosts) if config.hosts else config.engine
+        if key not in self._engines:
+            self._engines[key] = start_engine(config, self._fork)
+        return self._engines[key]
+
+    def close(self) -> None:
+        while self._engines:
+            self._engines.popitem()[1].close()
 
 
 def start_engine(config: Config, fork: bool = False) -> Engine:

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from ascdist.analysis.analyser import forget_recent
 from ascdist.config.loading import load_config
-from ascdist.runner import execute, prepare, start_engine
+from ascdist.runner import WarmEngines, execute, prepare
 
 ASCDIST = Path(sys.executable).with_name("ascdist")
-_engines = {}
+_engines = WarmEngines()
 # A child's peak starts at its parent's size, so commands are started from a small process.
 _TIMER = """
 import resource, subprocess, sys, time
@@ -29,17 +29,14 @@ def warm(config, engine="processes", verdict="proved"):
     forget_recent()  # Or a small run would be timed without its analysis.
     start = time.perf_counter()
     loaded = load_config(config, {"engine": engine})
-    if engine not in _engines:
-        _engines[engine] = start_engine(loaded)
-    result = execute(loaded, _engines[engine], program=prepare(loaded))
+    result = execute(loaded, _engines.engine_for(loaded), program=prepare(loaded))
     seconds = time.perf_counter() - start
     assert result.verdict == verdict, str(result)
     return seconds
 
 
 def stop_engines():
-    while _engines:
-        _engines.popitem()[1].close()
+    _engines.close()
 
 
 @contextmanager

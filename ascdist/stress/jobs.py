@@ -2,7 +2,7 @@
 
 import pickle
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from ascdist.config.schema import Config
-from ascdist.engines import Engine
 from ascdist.errors import InputError
 from ascdist.host.program import HostProgram
-from ascdist.runner import engine_key, execute, prepare, start_engine
+from ascdist.runner import WarmEngines, execute, prepare
 from ascdist.stress.tally import Run, Tally, tally_of, tally_of_refusal
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ class Bench(threading.local):
         """Set from a signal handler. The run in hand is then dropped, since the signal may have caused its faults."""
         self.mirror: Mirror | None = None
         """Where the user's files lie, if this worker has its own copy."""
-        self._engines: dict[Hashable, Engine] = {}
+        self._engines = WarmEngines(fork=True)
         self._prepared: Callable[[bytes], tuple[Config, HostProgram]] = lru_cache(_WARM_POINTS)(self._prepare)
 
     def run(self, job: Job, into: Tally) -> None:
@@ -54,8 +53,7 @@ class Bench(threading.local):
                 into.absorb(tally)
 
     def close(self) -> None:
-        while self._engines:
-            self._engines.popitem()[1].close()
+        self._engines.close()
 
     def _prepare(self, pickled: bytes) -> tuple[Config, HostProgram]:
         config = self.mirror.config_from(pickled) if self.mirror else pickle.loads(pickled)
@@ -65,9 +63,7 @@ class Bench(threading.local):
         try:
             self.running = True
             config, program = self._prepared(job.config)
-            if (key := engine_key(config)) not in self._engines:
-                self._engines[key] = start_engine(config, fork=True)
-            seeded, engine = structs.replace(config, seed=run.seed), self._engines[key]
+            seeded, engine = structs.replace(config, seed=run.seed), self._engines.engine_for(config)
             return tally_of(run, execute(seeded, engine, program=program, check_fixes=job.check_fixes))
         except InputError as error:
             return tally_of_refusal(run, str(error))
