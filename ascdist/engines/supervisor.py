@@ -3,7 +3,6 @@
 It leads its own session, so Ctrl-C reaches only the launcher. However the launcher ends, its lifeline closes.
 """
 
-import ctypes
 import gc
 import os
 import resource
@@ -23,6 +22,7 @@ import psutil
 from setproctitle import setproctitle
 
 from ascdist.engines.core_process import serve_core
+from ascdist.engines.orphans import die_with_parent
 from ascdist.engines.scheduler_process import SchedulerProcess
 from ascdist.engines.wire import Death, Endpoints, Spawn, real_surroundings
 from ascdist.machine.arena import Arena
@@ -30,8 +30,6 @@ from ascdist.machine.arena import Arena
 CORE_MEMORY_BYTES = 4 << 30
 """What one core's kernel may allocate on the host."""
 _DESCRIPTORS = 1024
-_PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl
 
 
 class Supervisor:
@@ -103,7 +101,7 @@ class Supervisor:
         if pid := os.fork():
             return pid
         try:
-            _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            die_with_parent()
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)

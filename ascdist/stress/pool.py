@@ -1,6 +1,5 @@
 """The executor for one machine: a process for each CPU, none of which outlives the caller."""
 
-import ctypes
 import multiprocessing
 import multiprocessing.util
 import os
@@ -16,12 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 from setproctitle import setproctitle
 
+from ascdist.engines.orphans import die_with_parent
 from ascdist.stress.jobs import BENCH
 
 if TYPE_CHECKING:
     from ascdist.stress.cargo import Cargo
 
-_PR_SET_PDEATHSIG = 1
 _SECONDS_TO_LEAVE = 3.0
 
 
@@ -81,7 +80,7 @@ def become_worker(cargo: "Cargo | None", folder: str) -> None:
 
 
 def _start_worker(parent: int, cargo: "Cargo | None", folder: str) -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    die_with_parent()
     if os.getppid() != parent:
         os._exit(1)
     become_worker(cargo, folder)
